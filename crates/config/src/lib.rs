@@ -1,7 +1,31 @@
 //! What the operator has configured: settings, secrets and connectors, checked once at the start.
 
+mod child_env;
+mod config;
+mod connector;
+mod context;
+mod credentials;
+mod dotenv;
+mod error;
+mod json;
+mod layers;
+mod paths;
+mod resolve;
 mod settings;
+mod substrate;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod text_file;
+mod variables;
 mod wiring;
 
+pub use config::{Config, Overrides};
+pub use error::{ConfigError, Problem};
 pub use settings::Settings;
 pub use wiring::{Framing, McpConnector, ModelConfig, ModelProvider, SkillStoreKind, Transport, Wiring};
+
+/// What `init` writes as `connectors.json`.
+pub const CONNECTORS_TEMPLATE: &str = include_str!("../templates/connectors.json");
+/// What `init` writes as `.env.example`.
+pub const ENV_TEMPLATE: &str = include_str!("../templates/env.example");

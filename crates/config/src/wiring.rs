@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 
 use secrecy::SecretString;
@@ -11,8 +12,8 @@ pub struct Wiring {
     pub data_db: Option<PathBuf>,
     pub model: Option<ModelConfig>,
     pub connectors: BTreeMap<String, McpConnector>,
-    /// Values that came from the environment and look like credentials, by variable name. They are
-    /// scrubbed from results like secrets.
+    /// Credentials handed to the model, connectors and commands, by variable name or by place
+    /// (`github.Authorization`). They are scrubbed from results like secrets.
     pub credentials: BTreeMap<String, SecretString>,
 }
 
@@ -31,13 +32,24 @@ pub enum ModelProvider {
     Gemini,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct ModelConfig {
     pub provider: ModelProvider,
     /// As the operator wrote it, or the provider's default.
     pub base_url: String,
     pub default_model: String,
     pub api_key: Option<SecretString>,
+}
+
+/// Leaves out the URL, which may hold a password.
+impl fmt::Debug for ModelConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModelConfig")
+            .field("provider", &self.provider)
+            .field("default_model", &self.default_model)
+            .field("api_key", &self.api_key)
+            .finish_non_exhaustive()
+    }
 }
 
 #[derive(Debug, Clone)]
