@@ -59,7 +59,7 @@ pub(crate) fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a s
         strsim::normalized_damerau_levenshtein(&name, &candidate).max(if part_of_it { 0.6 } else { 0.0 })
     };
     let scored = candidates.into_iter().map(|candidate| (likeness(letters(candidate)), candidate));
-    scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+    scored.filter(|(score, _)| *score >= 0.6).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
 }
 
 pub(crate) fn did_you_mean(suggestion: Option<&str>) -> String {
