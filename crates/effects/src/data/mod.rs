@@ -1,0 +1,164 @@
+//! The store behind `data_write` and `data_read`: records in SQLite, found by their words or their tags.
+
+mod arguments;
+mod index;
+mod record;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, Params, TransactionBehavior, params};
+use sha2::{Digest, Sha256};
+
+pub use arguments::{NewRecord, Query};
+pub use record::{Receipt, Record};
+
+/// Any number of threads and processes may use one file at once. Every method blocks.
+pub struct DataStore {
+    path: PathBuf,
+    connection: Mutex<Connection>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the data store {} cannot be used: {problem}", path.display())]
+pub struct DataError {
+    path: PathBuf,
+    problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("it has schema version {0}, and this Skillfile knows only version {known}; upgrade Skillfile", known = schema::VERSION)]
+    Newer(i64),
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl DataStore {
+    /// Opens the store, creating it if need be. A file made by Skillscript is taken over and stays usable by it.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, DataError> {
+        let path = path.as_ref().to_owned();
+        match schema::open(&path) {
+            Ok(connection) => Ok(Self { path, connection: Mutex::new(connection) }),
+            Err(problem) => Err(DataError { path, problem }),
+        }
+    }
+
+    /// Stores the record, unless one was already written under `key`: then it gives that one's receipt again.
+    /// The record outlives this process at once, and a loss of power after [`Self::sync`].
+    pub fn write(&self, key: &str, record: NewRecord) -> Result<Receipt, DataError> {
+        let (id, created_at) = (id_for(key), now());
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let inserted = transaction
+                .prepare_cached(
+                    "INSERT OR IGNORE INTO memories (id, summary, detail, tags, created_at, metadata)
+                     VALUES (?, ?, ?, ?, ?, ?)",
+                )?
+                .execute(params![
+                    id,
+                    record.summary(),
+                    record.content,
+                    record.tags_json(),
+                    created_at,
+                    record.metadata
+                ])?;
+            if inserted == 0 {
+                let sql = "SELECT created_at FROM memories WHERE id = ?";
+                return Ok(Receipt { created_at: transaction.query_row(sql, [&id], |row| row.get(0))?, id });
+            }
+            let row = transaction.last_insert_rowid();
+            for tag in &record.tags {
+                transaction
+                    .prepare_cached("INSERT OR IGNORE INTO memory_tags (memory_id, tag) VALUES (?, ?)")?
+                    .execute([&id, tag])?;
+            }
+            index::note_write(&transaction, row)?;
+            transaction.commit()?;
+            Ok(Receipt { id, created_at })
+        })
+    }
+
+    /// The best matches first, and of equal ones the newest. A query of white space alone matches every record.
+    pub fn search(&self, query: &Query) -> Result<Vec<Record>, DataError> {
+        let tagged =
+            |record: &Record| query.tags.is_empty() || record.domain_tags.iter().any(|t| query.tags.contains(t));
+        self.with(|connection| {
+            if query.text.trim().is_empty() {
+                let newest = "SELECT rowid, NULL FROM memories ORDER BY rowid DESC";
+                return select(connection, newest, [], query.limit, tagged);
+            }
+            let Some(expression) = words::expression(&query.text, query.mode) else { return Ok(Vec::new()) };
+            index::catch_up(connection)?;
+            select(connection, index::MATCHES, [expression], query.limit, tagged)
+        })
+    }
+
+    pub fn get(&self, id: &str) -> Result<Option<Record>, DataError> {
+        self.first("SELECT rowid, NULL FROM memories WHERE id = ?", id)
+    }
+
+    pub fn newest_tagged(&self, tag: &str) -> Result<Option<Record>, DataError> {
+        let sql = "SELECT m.rowid, NULL FROM memory_tags t JOIN memories m ON m.id = t.memory_id
+                   WHERE t.tag = ? ORDER BY t.rowid DESC";
+        self.first(sql, tag)
+    }
+
+    /// Makes every write so far durable, without holding up other calls meanwhile.
+    pub fn sync(&self) -> Result<(), DataError> {
+        // A commit is either still in the log or was synced by a checkpoint. SQLite keeps no lock on the log file,
+        // so closing a second descriptor of it releases none.
+        let database = self.connection.lock().path().filter(|path| !path.is_empty()).map(PathBuf::from);
+        let mut log = database.unwrap_or_else(|| self.path.clone()).into_os_string();
+        log.push("-wal");
+        File::open(log).and_then(|log| log.sync_data()).map_err(|error| self.error(error.into()))
+    }
+
+    fn first(&self, sql: &str, key: &str) -> Result<Option<Record>, DataError> {
+        self.with(|connection| Ok(select(connection, sql, [key], 1, |_| true)?.pop()))
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, DataError> {
+        work(&mut self.connection.lock()).map_err(|error| self.error(error.into()))
+    }
+
+    fn error(&self, problem: Problem) -> DataError {
+        DataError { path: self.path.clone(), problem }
+    }
+}
+
+/// Goes through the row ids and scores that `sql` gives until it has `limit` records that are wanted and unexpired.
+fn select(
+    connection: &Connection,
+    sql: &str,
+    parameters: impl Params,
+    limit: usize,
+    wanted: impl Fn(&Record) -> bool,
+) -> rusqlite::Result<Vec<Record>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let mut candidates = statement.query(parameters)?;
+    let (mut records, now) = (Vec::new(), now());
+    while records.len() < limit
+        && let Some(candidate) = candidates.next()?
+    {
+        let record = Record::load(connection, candidate.get(0)?, candidate.get(1)?)?;
+        records.extend(record.filter(|record| wanted(record) && !record.expired_at(now)));
+    }
+    Ok(records)
+}
+
+fn id_for(key: &str) -> String {
+    let digest: [u8; 32] = Sha256::digest(key).into();
+    uuid::Builder::from_custom_bytes(std::array::from_fn(|index| digest[index])).into_uuid().to_string()
+}
+
+fn now() -> i64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs().cast_signed())
+}
