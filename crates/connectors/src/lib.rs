@@ -1,0 +1,14 @@
+//! Clients for the outside services that skills call: MCP servers and language models.
+//!
+//! Nothing here decides whether a call is allowed or how long it may take. The caller does both,
+//! and ends a call by dropping its future.
+
+mod error;
+mod mcp;
+mod model;
+mod redact;
+mod web;
+
+pub use error::ConnectorError;
+pub use mcp::{McpClient, Tool, ToolResult};
+pub use model::Model;

@@ -1,0 +1,45 @@
+/// Why a call to an MCP server or a model failed. The message holds no configured credential.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct ConnectorError {
+    pub(crate) fate: Fate,
+    pub(crate) message: String,
+}
+
+/// What became of a failed request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Fate {
+    /// It was never sent.
+    Unsent,
+    /// Its session ended before the server took it up, so a new session may carry it.
+    SessionLost,
+    /// The server said no, perhaps naming the protocol revisions it would accept.
+    Refused { supported: Vec<String> },
+    /// The server may have acted on it.
+    Unknown,
+}
+
+impl ConnectorError {
+    /// Whether the request may have reached the server without an answer coming back.
+    pub fn outcome_unknown(&self) -> bool {
+        self.fate == Fate::Unknown
+    }
+
+    pub(crate) fn new(fate: Fate, message: impl Into<String>) -> Self {
+        Self { fate, message: message.into() }
+    }
+
+    pub(crate) fn unsent(message: impl Into<String>) -> Self {
+        Self::new(Fate::Unsent, message)
+    }
+
+    pub(crate) fn refused(message: impl Into<String>) -> Self {
+        Self::new(Fate::Refused { supported: Vec::new() }, message)
+    }
+
+    pub(crate) fn unknown(message: impl Into<String>) -> Self {
+        Self::new(Fate::Unknown, message)
+    }
+}
+
+pub(crate) type Result<T> = std::result::Result<T, ConnectorError>;
