@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::Problem;
@@ -47,6 +48,8 @@ pub(super) fn open(path: &Path) -> Result<Connection, Problem> {
     create_private(&path)?;
     let mut connection = Connection::open(&path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    // Otherwise SQLite parses and plans the search statement anew for each value bound to it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     let current = is_current(&connection)?;
     if !current {
         // The log files take their mode from this one. Only the owner can change it, and others may still use it.
