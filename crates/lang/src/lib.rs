@@ -1,0 +1,27 @@
+//! The skill language: syntax, lint, manifest and interpreter. It does no I/O and knows no async runtime.
+
+pub mod builtin;
+pub mod cron;
+pub mod effect;
+mod failure;
+pub mod filter;
+pub mod limits;
+pub mod lint;
+pub mod manifest;
+pub mod order;
+pub mod outcome;
+mod parser;
+mod program;
+mod span;
+pub mod suggest;
+pub mod tree;
+pub mod value;
+
+pub use builtin::Builtin;
+pub use failure::{Class, Failure};
+pub use outcome::Outcome;
+pub use parser::normalize;
+pub use program::Program;
+pub use span::{Position, Span};
+pub use tree::{Skill, Status};
+pub use value::{Map, Text, Value};

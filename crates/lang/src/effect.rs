@@ -1,0 +1,191 @@
+//! What a skill asks of the world, and the host that answers. Live runs, dry runs and replays are hosts.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+
+use crate::builtin::Builtin;
+use crate::failure::Failure;
+use crate::program::Program;
+use crate::value::{Number, Text, Value};
+
+pub trait Host: Sync {
+    fn perform(&self, site: &Site<'_>, effect: &Effect) -> impl Future<Output = Result<Value, Failure>> + Send;
+
+    /// The child skill that `execute_skill` or `inline` names.
+    fn load(&self, site: &Site<'_>, name: &str) -> impl Future<Output = Result<Loaded, Failure>> + Send;
+
+    /// Called every so many steps, so that a long computation lets others run and can be stopped.
+    fn checkpoint(&self, steps: u64, deadline: Option<Deadline>) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// Since the run began.
+    fn elapsed(&self) -> Duration;
+
+    /// A line for the transcript about an effect that is only pretended.
+    fn narrate(&self, _effect: &Effect) -> Option<String> {
+        None
+    }
+}
+
+/// A skill that may run.
+#[derive(Debug, Clone)]
+pub struct Loaded {
+    /// The name it is stored under.
+    pub name: Text,
+    pub program: Arc<Program>,
+    /// Who wrote it: `${USER}`, and the identity that connectors see.
+    pub author: Option<Text>,
+}
+
+/// Where and under what terms an effect is asked for.
+#[derive(Debug)]
+pub struct Site<'a> {
+    /// Unique in the run and the same in every run that gets here: `target.call[loop index]…`, and `/` before
+    /// a child's own.
+    pub key: String,
+    pub skill: &'a Loaded,
+    pub target: &'a str,
+    /// The op as written.
+    pub source: &'a str,
+    /// By `approved=` or `# Autonomous: true`.
+    pub may_mutate: bool,
+    pub timeout: Option<Duration>,
+    pub deadline: Option<Deadline>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Deadline {
+    /// Since the run began.
+    pub at: Duration,
+    pub budget: Duration,
+    /// The header or the setting that it comes from.
+    pub origin: &'static str,
+}
+
+/// A positive number of seconds, with or without an `s`. Anything past a year is a year.
+pub fn seconds(text: &str) -> Option<Duration> {
+    let number = Number::parse(text.trim().trim_end_matches('s').trim_end())?.to_f64();
+    (number > 0.0).then(|| Duration::from_secs_f64(number.min(365.0 * 86_400.0)))
+}
+
+/// As JSON, this is the request in the journal: it has secrets' markers, never their values.
+#[derive(Debug, Serialize)]
+#[serde(tag = "effect", rename_all = "snake_case")]
+pub enum Effect {
+    Command {
+        argv: Vec<Sealed>,
+    },
+    Script {
+        script: Sealed,
+    },
+    FileRead {
+        path: Text,
+        base64: bool,
+    },
+    FileWrite {
+        path: Text,
+        content: Text,
+    },
+    Builtin {
+        tool: Builtin,
+        arguments: Arguments,
+    },
+    /// Without a connector, it goes to the one called `primary`.
+    Tool {
+        connector: Option<Text>,
+        tool: Text,
+        arguments: Arguments,
+    },
+    Notify {
+        agent: Text,
+        message: Text,
+        options: Value,
+    },
+    /// `# Output: agent:` and `# Output: template:`.
+    Deliver {
+        agent: Text,
+        kind: crate::tree::OutputKind,
+        content: Text,
+    },
+    /// `# Requires: user-var:key`. The result is null if nothing is stored.
+    Lookup {
+        namespace: Text,
+        key: Text,
+    },
+}
+
+impl Effect {
+    /// Skillscript's name for the kind of op.
+    pub fn op_kind(&self) -> &'static str {
+        match self {
+            Self::Command { .. } | Self::Script { .. } => "shell",
+            Self::FileRead { .. } => "file_read",
+            Self::FileWrite { .. } => "file_write",
+            Self::Builtin { .. } | Self::Tool { .. } => "$",
+            Self::Notify { .. } => "notify",
+            Self::Deliver { .. } => "output",
+            Self::Lookup { .. } => "requires",
+        }
+    }
+
+    /// `connector.tool` for a tool, otherwise the kind.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Builtin { tool, .. } => tool.name().to_owned(),
+            Self::Tool { connector: Some(connector), tool, .. } => format!("{connector}.{tool}"),
+            Self::Tool { tool, .. } => tool.to_string(),
+            other => other.op_kind().to_owned(),
+        }
+    }
+}
+
+/// Text with places for secrets. Only the author's own markers are such places: one that arrives in a value is text.
+#[derive(Debug, Clone, Default)]
+pub struct Sealed(pub Vec<Piece>);
+
+#[derive(Debug, Clone)]
+pub enum Piece {
+    Text(Text),
+    Secret(Text),
+}
+
+/// What stands for a secret wherever its value must not.
+pub fn secret_marker(name: &str) -> String {
+    format!("{{{{secret.{name}}}}}")
+}
+
+impl fmt::Display for Sealed {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|piece| match piece {
+            Piece::Text(text) => out.write_str(text),
+            Piece::Secret(name) => out.write_str(&secret_marker(name)),
+        })
+    }
+}
+
+impl Serialize for Sealed {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+pub type Arguments = indexmap::IndexMap<Text, Argument, foldhash::fast::RandomState>;
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Argument {
+    /// It was quoted, so it is text.
+    Text(Sealed),
+    /// It was bare, so the tool's schema decides its type.
+    Loose(Value),
+    List(Vec<Argument>),
+    Object(Arguments),
+}
+
+impl Serialize for Builtin {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

@@ -1,0 +1,20 @@
+//! The bounds that keep every parse and every run finite. `docs/limits.md` lists them.
+
+const MIB: usize = 1 << 20;
+
+pub const SOURCE_BYTES: usize = 4 * MIB;
+/// Of blocks, brackets, parentheses and filter arguments in a source.
+pub const SOURCE_NESTING: usize = 64;
+/// The parser gives up after this many errors.
+pub const PARSE_ERRORS: usize = 500;
+pub const VALUE_BYTES: usize = 64 * MIB;
+pub const VALUE_NESTING: usize = 128;
+/// Of all the variables of one skill together.
+pub const VARIABLE_BYTES: usize = 512 * MIB;
+/// Of all that one skill emits.
+pub const OUTPUT_BYTES: usize = 64 * MIB;
+/// Of one run, children included. An op is one step, plus one for each [`BYTES_PER_STEP`] it builds or scans.
+pub const STEPS: u64 = 100_000_000;
+pub const BYTES_PER_STEP: usize = 128;
+/// What an effect or a child skill counts as.
+pub const STEPS_PER_EFFECT: u64 = 100;

@@ -1,0 +1,191 @@
+//! Indented blocks, and how parsing goes on after an op that is wrong.
+
+use super::template::{Escapes, indent, triple_quote_length};
+use super::{Parsed, Parser, malformed, problem, syntax};
+use crate::span::Span;
+use crate::tree::{Branch, Expr, Name, Op, OpKind, ProblemKind, Var};
+
+impl Parser<'_> {
+    /// Moves to the start of the next line that is neither blank nor a comment, and gives its indentation.
+    /// Headers count wherever they stand.
+    pub(super) fn next_indent(&mut self) -> Option<usize> {
+        while !self.gave_up() && !self.rest().is_empty() {
+            if self.sees("#") {
+                self.header();
+            } else if !self.at_line_end() {
+                return Some(indent(self.rest()));
+            }
+            self.next_line();
+        }
+        None
+    }
+
+    /// The ops indented further than `outer`. With `needs`, it is a target's body, which may hold `needs:` lines.
+    pub(super) fn block(&mut self, outer: usize, mut needs: Option<&mut Vec<Name>>) -> Vec<Op> {
+        let mut ops = Vec::new();
+        let mut expected = None;
+        while let Some(depth) = self.next_indent().filter(|&depth| depth > outer) {
+            let expected = *expected.get_or_insert(depth);
+            let margin = Span::new(self.at, self.at + depth);
+            if margin.of(self.text).contains('\t') {
+                let remedy = "Indent with spaces; four are usual.";
+                self.report(*problem(ProblemKind::Indentation, margin, "this line is indented with a tab", remedy));
+            } else if depth != expected {
+                let message = format!("this line is indented by {depth} spaces, but its block by {expected}");
+                self.report(*problem(ProblemKind::Indentation, margin, message, "Line up the ops of a block."));
+            }
+            self.at = margin.end;
+            let lists_needs = |parser: &mut Self| (parser.eat_word("needs") && parser.eat(":")).then_some(());
+            match needs.as_deref_mut() {
+                Some(needs) if self.attempt(lists_needs).is_some() => needs.extend(self.target_names()),
+                _ => ops.push(self.op(depth)),
+            }
+        }
+        ops
+    }
+
+    fn op(&mut self, depth: usize) -> Op {
+        let line = self.rest_of_line();
+        if self.eat_word("if") {
+            return Op { kind: self.branches(depth, line), span: line };
+        }
+        let parsed = if self.eat_word("foreach") {
+            self.foreach(depth, line)
+        } else if self.sees_word("elif") || self.sees_word("else") {
+            let remedy = "Line it up with its `if`. The `else:` that handles a target's errors is not indented.";
+            syntax(line, "this branch follows no `if`", remedy)
+        } else {
+            self.simple_op(depth).map(|kind| {
+                let span = Span::new(line.start, line.start + self.since(line.start).of(self.text).trim_end().len());
+                self.next_line();
+                Op { kind, span }
+            })
+        };
+        self.recover(parsed).unwrap_or_else(|| self.skip_op(depth, line))
+    }
+
+    fn branches(&mut self, depth: usize, mut line: Span) -> OpKind {
+        let mut branches = Vec::new();
+        let mut is_else = false;
+        loop {
+            let condition = if is_else { self.block_colon().map(|()| None) } else { self.condition().map(Some) };
+            let sound = condition.is_ok();
+            let condition = self.recover(condition).flatten();
+            branches.push(Branch { condition, body: self.body(depth, line, sound), span: line });
+            if is_else || self.next_indent() != Some(depth) {
+                break;
+            }
+            let next = self.attempt(|parser| {
+                parser.at += depth;
+                line = parser.rest_of_line();
+                if parser.eat_word("elif") { Some(false) } else { parser.eat_word("else").then_some(true) }
+            });
+            let Some(next) = next else { break };
+            is_else = next;
+            if is_else && self.eat_word("if") {
+                self.report(*problem(ProblemKind::Syntax, line, "there is no `else if`", "Write `elif`."));
+                is_else = false;
+            }
+        }
+        OpKind::If(branches)
+    }
+
+    fn foreach(&mut self, depth: usize, line: Span) -> Parsed<Op> {
+        let name = self.name();
+        self.skip_spaces();
+        let wrong = || malformed(line, "this loop is malformed", "Write `foreach ITEM in ${LIST}:`.");
+        let Some(name) = name.filter(|_| self.eat_word("in")) else { return wrong() };
+        let items = match self.delimited(Escapes::Basic)? {
+            Some(items) => items,
+            None => Expr::Bare(self.bare(|rest| rest.starts_with(':'))?),
+        };
+        if let Expr::Bare(bare) = &items
+            && let Some(word) = bare.as_fixed()
+        {
+            let remedy =
+                format!("Write `${{{}}}` for a variable, or a list such as `[a, b]`.", word.trim_start_matches('$'));
+            return if word.is_empty() {
+                wrong()
+            } else {
+                malformed(bare.span, format!("`{word}` is not a list"), remedy)
+            };
+        }
+        self.block_colon()?;
+        let var = self.declare(name);
+        Ok(Op { kind: OpKind::Foreach { var, items, body: self.body(depth, line, true) }, span: line })
+    }
+
+    pub(super) fn block_colon(&mut self) -> Parsed<()> {
+        self.skip_spaces();
+        if !self.eat(":") {
+            return malformed(self.here(), "a colon is missing here", "A line that opens a block ends with `:`.");
+        }
+        self.skip_spaces();
+        if !self.at_line_end() {
+            return malformed(
+                self.rest_of_line(),
+                "nothing may follow this colon",
+                "Put the op on the next line, indented.",
+            );
+        }
+        Ok(())
+    }
+
+    /// The block under `line`. One with only comments is fine; one that is not there was probably not indented.
+    fn body(&mut self, depth: usize, line: Span, sound: bool) -> Vec<Op> {
+        self.at = self.at.max(line.start);
+        self.next_line();
+        let has_comment = self.rest().trim_start().starts_with('#');
+        let body = self.nested(|parser| Ok(parser.block(depth, None)));
+        let Some(body) = self.recover(body) else {
+            while self.next_indent().is_some_and(|next| next > depth) {
+                self.next_line();
+            }
+            return Vec::new();
+        };
+        if body.is_empty() && sound && !has_comment && !self.gave_up() {
+            let remedy = "Indent the ops that belong to it further than this line.";
+            self.report(*problem(ProblemKind::Indentation, line, "nothing is indented under this line", remedy));
+        }
+        body
+    }
+
+    /// Passes over an op that did not parse: its block, or the lines that continue it.
+    fn skip_op(&mut self, depth: usize, line: Span) -> Op {
+        self.at = line.start;
+        let mut body = Vec::new();
+        let mut last = line;
+        if line.of(self.text).ends_with(':') {
+            body = self.body(depth, line, false);
+        } else {
+            loop {
+                while let Some(quote) = self.rest_of_line().of(self.text).find(r#"""""#) {
+                    self.at += quote + 3;
+                    self.at += triple_quote_length(self.rest()).map_or(0, |length| length + 3);
+                }
+                last.end = self.line_end();
+                self.next_line();
+                let closes = self.rest_of_line().of(self.text).trim_start().starts_with([')', ']', '}']);
+                if self.at_line_end() || !(closes || indent(self.rest()) > depth) {
+                    break;
+                }
+            }
+        }
+        let resume = self.at;
+        let binds = self.within(last, Self::guess_binding);
+        self.at = resume;
+        Op { kind: OpKind::Invalid { binds, body }, span: line }
+    }
+
+    fn guess_binding(&mut self) -> Option<Var> {
+        let assigns = ["$set", "set", "foreach", "for"].into_iter().any(|word| self.eat_word(word));
+        let arrow = self.rest().rfind("->");
+        if let Some(arrow) = arrow.filter(|_| !assigns) {
+            self.at += arrow + 2;
+        }
+        self.take_while(|letter| " ${".contains(letter));
+        let name = self.name()?;
+        self.skip_spaces();
+        (assigns || arrow.is_some() || self.sees("=")).then(|| self.var(name))
+    }
+}

@@ -1,0 +1,318 @@
+//! Calls: `name(key=value, …)` and `$ tool key=value …`, each with `-> VAR` and `(fallback: …)`.
+
+use super::expr::Place;
+use super::template::Escapes;
+use super::{Parsed, Parser, command, malformed, problem, syntax};
+use crate::span::Span;
+use crate::suggest::did_you_mean;
+use crate::tree::{Action, Argument, Call, Expr, Name, OpKind, ProblemKind, Shell, Template, ToolCall};
+
+/// The built-in ops, each with the arguments that it takes besides `timeout` and `approved`.
+pub(super) const FUNCTIONS: [(&str, &[&str]); 7] = [
+    ("emit", &["text"]),
+    ("shell", &["command", "argv", "unsafe"]),
+    ("file_read", &["path", "encoding"]),
+    ("file_write", &["path", "content"]),
+    ("notify", &["agent", "message", "event_type", "correlation_id", "connectors"]),
+    ("inline", &["skill"]),
+    ("execute_skill", &["name", "skill_name", "inputs"]),
+];
+
+/// The arguments of a call that have not been used yet.
+struct Arguments<'a> {
+    op: &'a Name,
+    list: Vec<Argument>,
+}
+
+impl Arguments<'_> {
+    fn take(&mut self, name: &str) -> Option<Expr> {
+        self.list.iter().position(|argument| argument.name.text == name).map(|at| self.list.remove(at).value)
+    }
+
+    fn require(&mut self, name: &str) -> Parsed<Expr> {
+        let op = self.op;
+        let missing = || malformed(op.span, format!("`{}` needs `{name}=`", op.text), format!("Add `{name}=\"…\"`."));
+        self.take(name).map_or_else(missing, Ok)
+    }
+
+    fn check_unique(&self) -> Parsed<()> {
+        let mut seen = foldhash::HashSet::default();
+        match self.list.iter().find(|argument| self.list.len() > 1 && !seen.insert(&argument.name.text)) {
+            Some(twice) => malformed(twice.name.span, format!("`{}=` is given twice", twice.name.text), "Keep one."),
+            None => Ok(()),
+        }
+    }
+
+    fn check_known(&self, known: &[&str]) -> Parsed<()> {
+        let all = || known.iter().copied().chain(["timeout", "approved"]);
+        let Some(Argument { name, .. }) = self.list.iter().find(|it| !all().any(|known| it.name.text == known)) else {
+            return Ok(());
+        };
+        let remedy = match name.text.as_str() {
+            "fallback" => r#"A fallback follows the call: `-> R (fallback: "…")`."#.to_owned(),
+            other => format!("{}It takes `{}`.", did_you_mean(other, all()), known.join("`, `")),
+        };
+        malformed(name.span, format!("`{}` has no argument `{}`", self.op.text, name.text), remedy)
+    }
+
+    fn shell(&mut self, is_script: bool) -> Parsed<Shell> {
+        let words = match (self.take("command"), self.take("argv")) {
+            (Some(command), None) if is_script => return Ok(Shell::Script(text_of(command)?)),
+            (Some(command), None) => Shell::Command(command::split(text_of(command)?)?),
+            (None, Some(argv)) if is_script => {
+                return syntax(argv.span(), "`argv=` starts no shell, so `unsafe=true` does not apply", "Remove one.");
+            }
+            (None, Some(Expr::List(words, _))) => Shell::Argv(words.into_iter().map(text_of).collect::<Parsed<_>>()?),
+            (None, Some(other)) => {
+                return syntax(other.span(), "`argv=` takes a list in brackets", r#"Write `argv=["ls", "${DIR}"]`."#);
+            }
+            (Some(_), Some(argv)) => return syntax(argv.span(), "`shell` takes `command=` or `argv=`", "Remove one."),
+            (None, None) => return malformed(self.op.span, "`shell` needs `command=` or `argv=`", "Add one."),
+        };
+        match &words {
+            Shell::Command(list) | Shell::Argv(list) if list.is_empty() => {
+                syntax(self.op.span, "this command is empty", "Name the program to run.")
+            }
+            _ => Ok(words),
+        }
+    }
+
+    fn execute_skill(&mut self) -> Parsed<Action> {
+        let skill = match (self.take("name"), self.take("skill_name")) {
+            (Some(name), Some(alias)) if name.as_fixed().is_none() || name.as_fixed() != alias.as_fixed() => {
+                return syntax(alias.span(), "`name=` and `skill_name=` are the same argument", "Keep `name=`.");
+            }
+            (name, alias) => name.or(alias).map_or_else(|| self.require("name"), Ok)?,
+        };
+        Ok(Action::ExecuteSkill { skill, inputs: self.take("inputs"), arguments: std::mem::take(&mut self.list) })
+    }
+}
+
+fn text_of(expr: Expr) -> Parsed<Template> {
+    match expr {
+        Expr::Quoted(template) | Expr::Bare(template) => Ok(template),
+        other => syntax(other.span(), "this must be text", r#"Write `command="ls -l"` or `argv=["ls", "-l"]`."#),
+    }
+}
+
+impl Parser<'_> {
+    /// After the name of a built-in op, at its parenthesis.
+    pub(super) fn function(&mut self, op: &Name, known: &[&str]) -> Parsed<OpKind> {
+        let is_script = op.text == "shell" && self.is_script()?;
+        let mut arguments = Arguments { op, list: self.function_arguments(is_script, known)? };
+        arguments.check_unique()?;
+        if op.text != "execute_skill" {
+            arguments.check_known(known)?;
+        }
+        if op.text == "emit" {
+            if self.look(|parser| (parser.skip_spaces(), parser.sees("->")).1) {
+                return syntax(op.span, "`emit` has no result to bind", "Remove the `->`, or use `$set NAME = \"…\"`.");
+            }
+            return Ok(OpKind::Emit(arguments.require("text")?));
+        }
+        self.call(arguments, |arguments| {
+            Ok(match op.text.as_str() {
+                "shell" => Action::Shell(arguments.shell(is_script)?),
+                "file_read" => {
+                    Action::FileRead { path: arguments.require("path")?, encoding: arguments.take("encoding") }
+                }
+                "file_write" => {
+                    Action::FileWrite { path: arguments.require("path")?, content: arguments.require("content")? }
+                }
+                "inline" => Action::Inline { skill: arguments.require("skill")? },
+                "notify" => Action::Notify {
+                    agent: arguments.require("agent")?,
+                    message: arguments.take("message"),
+                    options: std::mem::take(&mut arguments.list),
+                },
+                _ => arguments.execute_skill()?,
+            })
+        })
+    }
+
+    /// Looks ahead for `unsafe=true`, which changes how the command before it reads.
+    fn is_script(&mut self) -> Parsed<bool> {
+        let arguments = self.look(|parser| parser.function_arguments(true, &["command"]))?;
+        let Some(flag) = arguments.iter().find(|argument| argument.name.text == "unsafe") else { return Ok(false) };
+        match flag.value.as_fixed() {
+            Some(word) if word.eq_ignore_ascii_case("true") => Ok(true),
+            Some(word) if word.eq_ignore_ascii_case("false") => Ok(false),
+            _ => malformed(flag.value.span(), "`unsafe=` is `true` or `false`", "Write one of those."),
+        }
+    }
+
+    fn function_arguments(&mut self, is_script: bool, known: &[&str]) -> Parsed<Vec<Argument>> {
+        let opened = self.at;
+        self.eat("(");
+        self.in_script = is_script;
+        let arguments = self.sequence(opened, ")", |parser| match parser.argument_name()? {
+            Some(name) => Ok(Argument { name, value: parser.expr(Place::Argument)? }),
+            None => {
+                let remedy = format!("Write `{}=` before it.", known.first().unwrap_or(&"name"));
+                malformed(parser.here(), "this argument has no name", remedy)
+            }
+        });
+        self.in_script = false;
+        arguments
+    }
+
+    /// `name=`, if that is next.
+    fn argument_name(&mut self) -> Parsed<Option<Name>> {
+        let start = self.at;
+        let name = self.take_while(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
+        self.skip_spaces();
+        if !name.text.is_empty() && self.eat("=") {
+            // `a= b=1` lacks a value, and must not take `b=1` for one.
+            let next_is_named = self.sees(" ") && self.look(Self::continues_with_name);
+            if !next_is_named {
+                self.skip_spaces();
+            }
+            return Ok(Some(name));
+        }
+        if !name.text.is_empty() && self.sees(":") && !self.sees("://") {
+            let message = format!("`{}:` is not how an argument is given", name.text);
+            return Err(problem(ProblemKind::ColonArgument, name.span, message, format!("Write `{}=`.", name.text)));
+        }
+        self.at = start;
+        Ok(None)
+    }
+
+    fn continues_with_name(&mut self) -> bool {
+        self.skip_spaces();
+        self.sees("->") || (self.hyphenated_name().is_some() && self.sees("="))
+    }
+
+    /// After `$ `. Deeper lines that start with `name=` or `->` continue the call.
+    pub(super) fn tool(&mut self, indent: usize) -> Parsed<OpKind> {
+        let word = self.take_while(|letter| letter.is_alphanumeric() || "_-.:/".contains(letter));
+        let (connector, tool) = match word.text.split_once('.') {
+            Some((connector, tool)) => {
+                let dot = word.span.start + connector.len();
+                let connector = Name { text: connector.into(), span: Span::new(word.span.start, dot) };
+                (Some(connector), Name { text: tool.into(), span: Span::new(dot + 1, word.span.end) })
+            }
+            None => (None, word.clone()),
+        };
+        if tool.text.is_empty() || !self.peek().is_none_or(char::is_whitespace) {
+            let span = Span::new(word.span.start, self.here().end);
+            return malformed(
+                span,
+                "expected a tool's name and a space",
+                "Write `$ connector.tool name=value -> RESULT`.",
+            );
+        }
+        self.skip_spaces();
+        let operand = if word.text == "json_parse" { Some(self.json_operand(&word)?) } else { None };
+        let mut arguments = Arguments { op: &word, list: Vec::new() };
+        let mut strays = Vec::new();
+        while operand.is_none() && self.more_tool_arguments(indent) {
+            match self.argument_name()? {
+                Some(name) => arguments.list.push(Argument { name, value: self.expr(Place::ToolArgument)? }),
+                None => strays.push(self.expr(Place::ToolArgument)?),
+            }
+            self.eat(",");
+        }
+        arguments.check_unique()?;
+        // `$ connector tool …` is left to lint, which knows the connectors.
+        let names_a_tool =
+            |stray: &Expr| connector.is_none() && matches!(stray, Expr::Bare(it) if it.as_fixed().is_some());
+        let is_builtin = word.text == "execute_skill" || crate::Builtin::named(&word.text).is_some();
+        if let Some(stray) = strays.first().filter(|stray| is_builtin || !names_a_tool(stray)) {
+            let remedy = "Write `name=value`, and put a value with spaces in quotes.";
+            return malformed(stray.span(), "this argument has no name", remedy);
+        }
+        self.call(arguments, |arguments| match operand {
+            Some(operand) => Ok(Action::JsonParse(operand)),
+            None if word.text == "execute_skill" => arguments.execute_skill(),
+            None => {
+                Ok(Action::Tool(ToolCall { connector, tool, arguments: std::mem::take(&mut arguments.list), strays }))
+            }
+        })
+    }
+
+    fn more_tool_arguments(&mut self, indent: usize) -> bool {
+        self.skip_spaces();
+        self.attempt(|parser| {
+            let deeper = parser.eat("\n") && super::template::indent(parser.rest()) > indent;
+            (deeper && parser.look(Self::continues_with_name)).then(|| parser.skip_spaces())
+        });
+        !self.at_trailer()
+    }
+
+    fn at_trailer(&mut self) -> bool {
+        self.look(|parser| (parser.skip_spaces(), parser.at_line_end() || is_trailer(parser.rest())).1)
+    }
+
+    /// With references in it, a list or an object is built from values, so that none can change its structure.
+    /// Anything else is text, which must be JSON when the op runs.
+    fn json_operand(&mut self, op: &Name) -> Parsed<Expr> {
+        match self.attempt(|parser| parser.delimited(Escapes::Basic).ok().flatten().filter(|_| parser.at_trailer())) {
+            Some(expr @ (Expr::List(_, span) | Expr::Object(_, span))) => {
+                let mut fixed = true;
+                expr.each_template(&mut |template| fixed &= template.as_fixed().is_some());
+                let mut source = Template { parts: Vec::new(), span };
+                source.push_text(span.of(self.text));
+                Ok(if fixed { Expr::Quoted(source) } else { expr })
+            }
+            Some(expr) => Ok(expr),
+            None => match self.bare(is_trailer)? {
+                empty if empty.parts.is_empty() => {
+                    malformed(op.span, "`json_parse` needs the text to parse", "Write `$ json_parse ${TEXT} -> VALUE`.")
+                }
+                template => Ok(Expr::Bare(template)),
+            },
+        }
+    }
+
+    fn call(
+        &mut self,
+        mut arguments: Arguments,
+        action: impl FnOnce(&mut Arguments) -> Parsed<Action>,
+    ) -> Parsed<OpKind> {
+        let timeout = arguments.take("timeout");
+        if let Some(template) = timeout.as_ref().and_then(Expr::as_template) {
+            self.check_seconds(template, "timeout=")?;
+        }
+        let is_reason = |reason: &Expr| !matches!(reason.as_fixed().map(str::trim), Some("" | "false"));
+        let approved = arguments.take("approved").filter(is_reason);
+        let action = action(&mut arguments)?;
+        self.skip_spaces();
+        let mut bind = None;
+        if self.eat("->") {
+            self.skip_spaces();
+            let Some(name) = self.name() else {
+                return malformed(self.here(), "`->` needs a variable's name", "Write it bare, as in `-> RESULT`.");
+            };
+            bind = Some(self.declare(name));
+            self.skip_spaces();
+        }
+        let fallback = self.fallback()?;
+        self.calls += 1;
+        Ok(OpKind::Call(Box::new(Call { action, index: self.calls - 1, bind, fallback, timeout, approved })))
+    }
+
+    pub(super) fn fallback(&mut self) -> Parsed<Option<Expr>> {
+        let start = self.at;
+        if !self.eat("(") {
+            return Ok(None);
+        }
+        self.skip_spaces();
+        if self.eat_word("fallback") && self.eat(":") {
+            self.skip_spaces();
+            let value = self.expr(Place::Fallback)?;
+            self.skip_spaces();
+            if self.eat(")") {
+                return Ok(Some(value));
+            }
+        }
+        malformed(
+            Span::new(start, self.rest_of_line().end),
+            "this is not a fallback",
+            r#"Write `(fallback: "value")`."#,
+        )
+    }
+}
+
+fn is_trailer(rest: &str) -> bool {
+    rest.starts_with("->") || rest.starts_with("(fallback")
+}

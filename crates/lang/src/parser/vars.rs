@@ -1,0 +1,146 @@
+//! `# Vars:` and `# Requires:`, which declare a skill's inputs.
+
+use super::cursor::{continues_name, starts_name};
+use super::template::Escapes;
+use super::{Parsed, Parser, syntax};
+use crate::span::Span;
+use crate::tree::{Expr, Input, Name, StoredVar};
+use crate::value::Value;
+
+impl Parser<'_> {
+    pub(super) fn vars(&mut self) {
+        loop {
+            self.take_while(|letter| letter == ',' || letter.is_whitespace());
+            if self.rest().is_empty() || self.gave_up() {
+                return;
+            }
+            let start = self.at;
+            let name = self.take_while(|letter| !"=,".contains(letter));
+            let default = self.eat("=").then(|| self.default_value());
+            let added = self.add_input(self.trimmed(name.span), default, None, self.since(start));
+            self.recover(added);
+        }
+    }
+
+    fn default_value(&mut self) -> Value {
+        self.skip_spaces();
+        let start = self.at;
+        // Quotes and brackets keep their commas.
+        let delimited = self.attempt(|parser| parser.delimited(Escapes::Basic).ok().flatten());
+        let closed = self.at;
+        loop {
+            self.take_while(|letter| letter != ',');
+            let value = self.trimmed(self.since(start));
+            let is_whole = delimited.is_some() && value.span.end == closed;
+            if self.rest().is_empty() || is_whole || self.starts_next_var(&value.text) {
+                let list = delimited.filter(|it| is_whole && matches!(it, Expr::List(..)));
+                return list.map_or_else(|| self.unquoted(value).text.into(), |list| self.literal(&list, false));
+            }
+            self.eat(",");
+        }
+    }
+
+    /// At a comma in an unquoted default. `A=x, B=y` plainly has two variables. In `A=x, WORD` the word is one
+    /// if the skill uses it or it looks like one; otherwise it is text, as in `TOWN=Bath, Somerset`.
+    fn starts_next_var(&mut self, default: &str) -> bool {
+        self.look(|parser| {
+            parser.eat(",");
+            parser.skip_spaces();
+            let Some(name) = parser.hyphenated_name() else { return parser.rest().is_empty() };
+            parser.skip_spaces();
+            if parser.sees("=") || (parser.sees(":") && !parser.sees("://")) {
+                return true;
+            }
+            if !parser.rest().is_empty() && !parser.sees(",") {
+                return false;
+            }
+            parser.guessed = true;
+            let shouts =
+                name.text.len() > 3 && name.text.chars().all(|it| it.is_uppercase() || "_0123456789".contains(it));
+            let is_prose = default.starts_with(char::is_alphabetic) && !matches!(default, "true" | "false");
+            shouts || !is_prose || parser.known.referenced.contains(&name.text)
+        })
+    }
+
+    /// A default holds no references. Like any input, a list's own items are text.
+    fn literal(&self, expr: &Expr, in_object: bool) -> Value {
+        let text = |template: &crate::tree::Template| match template.as_fixed() {
+            Some(text) => text.into(),
+            None => self.unquoted(self.trimmed(template.span)).text,
+        };
+        match expr {
+            Expr::Bare(template) if in_object => Value::infer(text(template)),
+            Expr::Bare(template) | Expr::Quoted(template) => text(template).into(),
+            Expr::List(items, _) => Value::list(items.iter().map(|item| self.literal(item, in_object))),
+            Expr::Object(fields, _) => {
+                Value::object(fields.iter().map(|(key, it)| (text(key), self.literal(it, true))))
+            }
+        }
+    }
+
+    pub(super) fn requires(&mut self) -> Parsed<()> {
+        let whole = self.rest_of_line();
+        let wrong = |span| {
+            let remedy = "Write `secret.NAME`, `user-var:key -> NAME (fallback: value)`, `system-var:key -> NAME`, or \
+                a capability such as `data_store.supports_writes`.";
+            syntax(span, "this is nothing that a skill can require", remedy)
+        };
+        if let Some(namespace) = ["user-var:", "system-var:"].into_iter().find(|namespace| self.eat(namespace)) {
+            self.skip_spaces();
+            let end = ["->", "→"].into_iter().find_map(|arrow| Some((self.rest().find(arrow)?, arrow)));
+            let Some((length, arrow)) = end else { return wrong(whole) };
+            let key = self.trimmed(Span::new(self.at, self.at + length)).text;
+            self.at += length + arrow.len();
+            self.skip_spaces();
+            let Some(name) = self.hyphenated_name().filter(|_| !key.is_empty()) else { return wrong(whole) };
+            self.skip_spaces();
+            let default = self.fallback()?.map(|fallback| self.literal(&fallback, false));
+            if !self.at_line_end() {
+                return wrong(self.rest_of_line());
+            }
+            let stored = StoredVar { namespace: namespace.trim_end_matches(':').into(), key };
+            return self.add_input(name, default, Some(stored), whole);
+        }
+        while !self.at_line_end() {
+            let token = self.take_while(|letter| letter != ',' && !letter.is_whitespace());
+            match token.text.split_once('.') {
+                Some(("secret", name)) if is_name(name) => {
+                    self.skill.headers.secrets.push(Name { text: name.into(), span: token.span });
+                }
+                Some((kind, feature)) if is_name(kind) && is_name(feature) => {
+                    self.skill.headers.capabilities.push(token)
+                }
+                _ => return wrong(whole),
+            }
+            self.take_while(|letter| letter == ',' || letter.is_whitespace());
+        }
+        Ok(())
+    }
+
+    /// A name may come once from `# Vars:` and once from `# Requires:`, whose fallback then wins.
+    fn add_input(&mut self, name: Name, default: Option<Value>, stored: Option<StoredVar>, span: Span) -> Parsed<()> {
+        // Names with spaces between them are left to lint, which explains the missing commas.
+        if name.text.is_empty() || !name.text.split_whitespace().all(|word| is_name(&word.replace('-', "_"))) {
+            let remedy = "Write `# Vars: REQUIRED, OPTIONAL=default`. A name has letters, digits and `_`.";
+            return syntax(span, format!("`{}` is not a variable's name", name.text), remedy);
+        }
+        let is_new = !self.slots.contains_key(&name.text);
+        let var = self.declare(name);
+        let inputs = &mut self.skill.headers.inputs;
+        match inputs.iter_mut().take_while(|_| !is_new).find(|input| input.var.slot == var.slot) {
+            None => inputs.push(Input { var, default, stored, span }),
+            Some(earlier) if earlier.stored.is_some() == stored.is_some() => {
+                return syntax(var.span, format!("`{}` is declared twice", var.name), "Keep one declaration.");
+            }
+            Some(earlier) if stored.is_some() => {
+                (earlier.stored, earlier.default) = (stored, default.or(earlier.default.take()))
+            }
+            Some(earlier) => earlier.default = earlier.default.take().or(default),
+        }
+        Ok(())
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(starts_name) && text.chars().all(continues_name)
+}

@@ -1,0 +1,186 @@
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Name, Template, Var};
+use crate::span::Span;
+use crate::value::{Text, Value};
+
+/// The header keys that mean something. Any other `# Key: value` line is a comment.
+pub const HEADER_KEYS: [&str; 15] = [
+    "Skill",
+    "Status",
+    "Description",
+    "Tags",
+    "Type",
+    "Vars",
+    "Returns",
+    "Requires",
+    "Triggers",
+    "Output",
+    "Event-type",
+    "Templates",
+    "Autonomous",
+    "Timeout",
+    "Deadline",
+];
+
+#[derive(Debug, Default)]
+pub struct Headers {
+    pub name: Option<Name>,
+    pub status: Status,
+    /// What follows `Approved`, such as `v3:…`.
+    pub signature: Option<Text>,
+    pub description: Option<Text>,
+    pub tags: Vec<Text>,
+    /// `# Type: data`
+    pub is_data: bool,
+    pub inputs: Vec<Input>,
+    pub returns: Vec<Var>,
+    /// `# Requires: secret.NAME`
+    pub secrets: Vec<Name>,
+    /// `# Requires: data_store.supports_writes`
+    pub capabilities: Vec<Name>,
+    pub triggers: Vec<Trigger>,
+    /// Empty means `text`.
+    pub outputs: Vec<Output>,
+    pub event_type: Option<Text>,
+    pub templates: Vec<Name>,
+    pub autonomous: bool,
+    /// In seconds.
+    pub timeout: Option<Template>,
+    /// In seconds.
+    pub deadline: Option<Template>,
+    /// Every `# Key: value` line, known or not.
+    pub lines: Vec<HeaderLine>,
+}
+
+impl Headers {
+    pub fn line(&self, key: &str) -> Option<&HeaderLine> {
+        self.lines.iter().find(|line| line.is(key))
+    }
+}
+
+#[derive(Debug)]
+pub struct HeaderLine {
+    pub key: Name,
+    pub value: Span,
+    /// The whole line, without its line end.
+    pub span: Span,
+}
+
+impl HeaderLine {
+    pub fn is(&self, key: &str) -> bool {
+        self.key.text.eq_ignore_ascii_case(key)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    #[default]
+    Draft,
+    Approved,
+    Disabled,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Draft => "Draft",
+            Self::Approved => "Approved",
+            Self::Disabled => "Disabled",
+        }
+    }
+}
+
+impl FromStr for Status {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        [Self::Draft, Self::Approved, Self::Disabled]
+            .into_iter()
+            .find(|status| status.as_str().eq_ignore_ascii_case(word))
+            .ok_or_else(|| format!("`{word}` is not a status: there are Draft, Approved and Disabled"))
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.as_str())
+    }
+}
+
+/// A variable from `# Vars:`, from `# Requires: user-var:key -> VAR`, or from both.
+#[derive(Debug)]
+pub struct Input {
+    pub var: Var,
+    /// Text, or a list if it was written in brackets.
+    pub default: Option<Value>,
+    /// Where to look when the caller gives no value.
+    pub stored: Option<StoredVar>,
+    /// The whole declaration.
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct StoredVar {
+    /// `user-var` or `system-var`.
+    pub namespace: Text,
+    pub key: Text,
+}
+
+#[derive(Debug)]
+pub struct Trigger {
+    pub source: TriggerSource,
+    /// The cron expression or the event's name.
+    pub name: Name,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TriggerSource {
+    Cron,
+    Event,
+}
+
+impl TriggerSource {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Cron => "cron",
+            Self::Event => "event",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub kind: OutputKind,
+    /// The agent or the path.
+    pub target: Option<Template>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OutputKind {
+    Text,
+    Agent,
+    Template,
+    File,
+    None,
+}
+
+impl OutputKind {
+    pub const ALL: [Self; 5] = [Self::Text, Self::Agent, Self::Template, Self::File, Self::None];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Agent => "agent",
+            Self::Template => "template",
+            Self::File => "file",
+            Self::None => "none",
+        }
+    }
+}

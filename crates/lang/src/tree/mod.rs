@@ -1,0 +1,97 @@
+//! The typed tree of a skill. Every node knows its span, and every variable its slot.
+
+mod expr;
+mod headers;
+mod op;
+mod walk;
+
+use std::sync::OnceLock;
+
+pub use expr::*;
+pub use headers::*;
+pub use op::*;
+
+use crate::span::{Lines, Position, Span};
+use crate::value::Text;
+
+/// A parsed skill, sound or not: parsing always gives a tree, and `problems` says what is wrong with it.
+#[derive(Debug, Default)]
+pub struct Skill {
+    /// The source without a BOM and with LF line ends. Spans point into this.
+    pub text: String,
+    pub headers: Headers,
+    pub targets: Vec<Target>,
+    /// The target that `default:` names.
+    pub goal: Option<Name>,
+    /// The body text, which renders as the output.
+    pub template: Option<Template>,
+    /// Lines of body text that consist of `word:`, like a target without a block.
+    pub bare_labels: Vec<Name>,
+    pub problems: Vec<Problem>,
+    /// The name of each slot.
+    pub slots: Vec<Text>,
+    pub(crate) lines: OnceLock<Lines>,
+}
+
+impl Skill {
+    pub fn position(&self, offset: usize) -> Position {
+        self.lines.get_or_init(|| Lines::new(&self.text)).position(&self.text, offset)
+    }
+
+    pub fn target(&self, name: &str) -> Option<&Target> {
+        self.targets.iter().find(|target| target.name.text == name)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Name {
+    pub text: Text,
+    pub span: Span,
+}
+
+/// A variable's name at one place. Equal names share a slot.
+#[derive(Debug, Clone)]
+pub struct Var {
+    pub name: Text,
+    pub slot: usize,
+    pub span: Span,
+}
+
+/// The variables that the runtime binds. They hold the first slots, in this order.
+pub const AMBIENT: [&str; 7] =
+    ["NOW", "USER", "SESSION_CONTEXT", "TRIGGER_TYPE", "TRIGGER_PAYLOAD", "EVENT", "ERROR_CONTEXT"];
+
+#[derive(Debug)]
+pub struct Target {
+    pub name: Name,
+    pub needs: Vec<Name>,
+    pub body: Vec<Op>,
+    /// The `else:` block.
+    pub handler: Option<Vec<Op>>,
+    /// The slot of `${name.output}`.
+    pub output_slot: usize,
+    /// From the name to the end of the last block.
+    pub span: Span,
+}
+
+/// Something that the parser could not accept.
+#[derive(Debug, Clone)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub span: Span,
+    pub message: String,
+    pub remedy: String,
+}
+
+/// Each kind is reported under a lint rule of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProblemKind {
+    Syntax,
+    MalformedOp,
+    InvalidCondition,
+    SingleEquals,
+    Indentation,
+    ReservedKeyword,
+    ColonArgument,
+    DynamicSecret,
+}

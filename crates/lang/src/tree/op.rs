@@ -1,0 +1,124 @@
+use super::{Condition, Expr, Name, Template, Var};
+use crate::span::Span;
+
+#[derive(Debug)]
+pub struct Op {
+    pub kind: OpKind,
+    /// For `if` and `foreach`, the opening line only.
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum OpKind {
+    Set {
+        var: Var,
+        value: Expr,
+    },
+    Append {
+        var: Var,
+        value: Expr,
+    },
+    Emit(Expr),
+    /// `if`, each `elif`, and last any `else`.
+    If(Vec<Branch>),
+    Foreach {
+        var: Var,
+        items: Expr,
+        body: Vec<Op>,
+    },
+    Call(Box<Call>),
+    /// Stands for an op that did not parse, with what it would have bound, so that one mistake gives one error.
+    Invalid {
+        binds: Option<Var>,
+        body: Vec<Op>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Branch {
+    /// `None` for `else`.
+    pub condition: Option<Condition>,
+    pub body: Vec<Op>,
+    /// The opening line.
+    pub span: Span,
+}
+
+/// An op that has a result and can fail.
+#[derive(Debug)]
+pub struct Call {
+    pub action: Action,
+    /// Counts the calls of its target from 0, `else:` block included. It is part of an effect's key.
+    pub index: usize,
+    /// `-> VAR`
+    pub bind: Option<Var>,
+    pub fallback: Option<Expr>,
+    /// In seconds.
+    pub timeout: Option<Expr>,
+    /// The reason in `approved=`, unless that is empty.
+    pub approved: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    JsonParse(Expr),
+    Shell(Shell),
+    FileRead {
+        path: Expr,
+        encoding: Option<Expr>,
+    },
+    FileWrite {
+        path: Expr,
+        content: Expr,
+    },
+    /// `options` are `event_type`, `correlation_id` and `connectors`.
+    Notify {
+        agent: Expr,
+        message: Option<Expr>,
+        options: Vec<Argument>,
+    },
+    Inline {
+        skill: Expr,
+    },
+    /// Inputs come from `inputs={…}` and from any further arguments.
+    ExecuteSkill {
+        skill: Expr,
+        inputs: Option<Expr>,
+        arguments: Vec<Argument>,
+    },
+    Tool(ToolCall),
+}
+
+#[derive(Debug)]
+pub enum Shell {
+    /// `command="…"`, split into words where the author's own text has spaces.
+    Command(Vec<Template>),
+    Argv(Vec<Template>),
+    /// `unsafe=true`: a script for bash.
+    Script(Template),
+}
+
+impl Shell {
+    /// The program to start, if it is known before the run.
+    pub fn binary(&self) -> Option<&str> {
+        match self {
+            Self::Command(words) | Self::Argv(words) => words.first()?.as_fixed(),
+            Self::Script(_) => Some("bash"),
+        }
+    }
+}
+
+/// `$ connector.tool name=value …`, or `$ tool …` for a built-in one.
+#[derive(Debug)]
+pub struct ToolCall {
+    pub connector: Option<Name>,
+    pub tool: Name,
+    pub arguments: Vec<Argument>,
+    /// Values without a name, which lint refuses.
+    pub strays: Vec<Expr>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Argument {
+    pub name: Name,
+    pub value: Expr,
+}
