@@ -5,6 +5,7 @@ pub mod cron;
 pub mod effect;
 mod failure;
 pub mod filter;
+pub mod help;
 pub mod interpreter;
 pub mod limits;
 pub mod lint;

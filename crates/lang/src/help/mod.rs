@@ -1,0 +1,74 @@
+//! The manual of the language. `help` serves it by topic, and `docs/language.md` is the same text as one page.
+
+#[cfg(test)]
+mod tests;
+
+use crate::filter::{FILTERS, FilterInfo};
+use crate::limits;
+
+pub const TOPICS: &[&str] = &[
+    "frontmatter",
+    "ops",
+    "values",
+    "error-handling",
+    "composition",
+    "connectors",
+    "examples",
+    "grammar",
+    "lint-codes",
+];
+
+const EXAMPLES: [&str; 4] = [
+    include_str!("../../../../examples/hello-world.skill.md"),
+    include_str!("../../../../examples/low-stock.skill.md"),
+    include_str!("../../../../examples/disk-report.skill.md"),
+    include_str!("../../../../examples/greet-team.skill.md"),
+];
+
+/// The quick start, a topic, or the page of the lint rule with that id. `None` if there is no such thing.
+pub fn topic(name: Option<&str>) -> Option<String> {
+    Some(match name {
+        None => include_str!("topics/quick-start.md")
+            .replace("<!-- filters -->", &FILTERS.each_ref().map(usage).join(" "))
+            .replace("<!-- topics -->", &TOPICS.join(", ")),
+        Some("frontmatter") => include_str!("topics/frontmatter.md").to_owned(),
+        Some("ops") => include_str!("topics/ops.md").to_owned(),
+        Some("values") => include_str!("topics/values.md").replace("<!-- filters -->", &filter_rows()),
+        Some("error-handling") => include_str!("topics/error-handling.md").to_owned(),
+        Some("composition") => include_str!("topics/composition.md").to_owned(),
+        Some("connectors") => include_str!("topics/connectors.md").to_owned(),
+        Some("examples") => {
+            format!("# Examples\n{}", EXAMPLES.map(|skill| format!("\n```skill\n{skill}```\n")).concat())
+        }
+        Some("grammar") => include_str!("topics/grammar.md").replace("<!-- limits -->", &limit_rows()),
+        Some(_) => return None,
+    })
+}
+
+fn usage(filter: &FilterInfo) -> String {
+    filter.argument.map_or_else(|| filter.name.to_owned(), |argument| format!("{}:\"{argument}\"", filter.name))
+}
+
+fn filter_rows() -> String {
+    FILTERS.each_ref().map(|filter| format!("| `{}` | {} |", usage(filter), filter.summary)).join("\n")
+}
+
+fn limit_rows() -> String {
+    let mebibytes = |bytes: usize| format!("{} MiB", bytes >> 20);
+    let steps = format!(
+        "Steps of a run, children included. An op is 1, plus 1 for each {} bytes it handles; an effect is {}",
+        limits::BYTES_PER_STEP,
+        limits::STEPS_PER_EFFECT,
+    );
+    let rows = [
+        ("Source", mebibytes(limits::SOURCE_BYTES)),
+        ("Nesting of blocks, brackets and filter arguments", limits::SOURCE_NESTING.to_string()),
+        ("Syntax errors reported", limits::PARSE_ERRORS.to_string()),
+        ("One value", mebibytes(limits::VALUE_BYTES)),
+        ("Nesting of a value", limits::VALUE_NESTING.to_string()),
+        ("All variables of a skill", mebibytes(limits::VARIABLE_BYTES)),
+        ("All that a skill emits, and a compiled prompt", mebibytes(limits::OUTPUT_BYTES)),
+        (&steps, limits::STEPS.to_string()),
+    ];
+    rows.map(|(what, limit)| format!("| {what} | {limit} |")).join("\n")
+}
