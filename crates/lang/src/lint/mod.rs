@@ -1,19 +1,61 @@
-use crate::tree::Skill;
+//! Finds what is wrong with a skill before it runs. `docs/lint-rules.md` is generated from the rules.
 
-#[derive(Debug, Clone)]
-pub struct Finding {
-    pub rule: &'static str,
-    pub line: usize,
-    pub message: String,
-    pub remediation: String,
+mod arguments;
+mod environment;
+mod facts;
+mod finding;
+mod installation;
+mod manual;
+mod render;
+mod report;
+mod rule;
+mod rules;
+
+pub use environment::*;
+pub use finding::{Finding, Severity};
+pub use manual::{brief, explain, reference_page};
+pub use render::render;
+
+use crate::limits;
+use crate::tree::Skill;
+use facts::Facts;
+use installation::Installation;
+use report::Report;
+use rule::{Check, Rule};
+
+/// The findings of every rule, in source order.
+pub fn check(skill: &Skill, environment: &dyn Environment) -> Vec<Finding> {
+    let facts = Facts::of(skill);
+    apply(rules::ALL.iter(), &facts, Some(&Installation::new(&facts, environment)))
 }
 
+/// The errors that hold wherever the skill is installed, in source order. They stop a run.
 pub fn errors_in_text(skill: &Skill) -> Vec<Finding> {
-    let finding = |problem: &crate::tree::Problem| Finding {
-        rule: "parse-error",
-        line: skill.position(problem.span.start).line,
-        message: problem.message.clone(),
-        remediation: problem.remedy.clone(),
-    };
-    skill.problems.iter().map(finding).collect()
+    apply(rules::ALL.iter().filter(|rule| rule.severity == Severity::Error), &Facts::of(skill), None)
+}
+
+fn apply(
+    rules: impl Iterator<Item = &'static Rule>,
+    facts: &Facts,
+    installation: Option<&Installation>,
+) -> Vec<Finding> {
+    let problems = &facts.skill.problems;
+    // Once the parser has given up, the tree is only the start of the skill.
+    let is_whole = problems.len() < limits::PARSE_ERRORS;
+    let mut findings = Vec::new();
+    for rule in rules {
+        let mut report = Report::new(rule, facts.skill, &mut findings);
+        match (&rule.check, installation) {
+            (Check::Parser(kind), _) => {
+                for problem in problems.iter().filter(|problem| problem.kind == *kind) {
+                    report.add(problem.span, &problem.message, &problem.remedy);
+                }
+            }
+            (Check::Text(check), _) if is_whole => check(facts, &mut report),
+            (Check::Installed(check), Some(installation)) if is_whole => check(facts, installation, &mut report),
+            _ => {}
+        }
+    }
+    findings.sort_by_key(|finding| (finding.span.start, finding.severity));
+    findings
 }

@@ -1,0 +1,53 @@
+use serde::Serialize;
+
+use super::rules;
+use crate::span::Span;
+use crate::value::Text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+}
+
+impl Severity {
+    pub fn tier(self) -> u8 {
+        match self {
+            Self::Error => 1,
+            Self::Warning => 2,
+            Self::Info => 3,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub remediation: String,
+    /// The target that it stands in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub block: Option<Text>,
+    pub line: usize,
+    pub column: usize,
+    #[serde(skip)]
+    pub span: Span,
+}
+
+impl Finding {
+    /// Whether the author must mend this before the skill can be stored or approved.
+    pub fn blocks_storing(&self) -> bool {
+        self.severity == Severity::Error && !rules::LIFTED_BY_OPERATOR.contains(&self.rule)
+    }
+}
