@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use crate::builtin::Builtin;
-use crate::failure::Failure;
+use crate::failure::{Class, Failure};
 use crate::program::Program;
 use crate::value::{Number, Text, Value};
 
@@ -62,6 +62,16 @@ pub struct Deadline {
     pub budget: Duration,
     /// The header or the setting that it comes from.
     pub origin: &'static str,
+}
+
+impl Deadline {
+    pub fn exceeded(&self) -> Failure {
+        Failure::new(
+            Class::Deadline,
+            format!("the run passed its deadline of {:?}, set by `{}`", self.budget, self.origin),
+        )
+        .remedy("Allow more time, or give slow ops a `timeout=` and a `(fallback:)` of their own.")
+    }
 }
 
 /// A positive number of seconds, with or without an `s`. Anything past a year is a year.

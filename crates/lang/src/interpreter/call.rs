@@ -1,0 +1,168 @@
+//! Ops that have a result: the request is built here, and the host answers it.
+
+use std::fmt::Write;
+
+use super::Machine;
+use crate::effect::{Arguments, Effect, Host, Site};
+use crate::failure::Failure;
+use crate::limits;
+use crate::outcome::{Fallback, UncertainEffect};
+use crate::span::Span;
+use crate::suggest::excerpt;
+use crate::tree::{Action, Call, Expr, Shell, ToolCall};
+use crate::value::{Map, Value};
+
+impl<'r, H: Host> Machine<'r, H> {
+    pub(super) async fn call(&mut self, span: Span, call: &'r Call) -> Result<(), Failure> {
+        let result = self.act(span, call).await;
+        let Some(fallback) = &call.fallback else { return self.scope.bind_result(call.bind.as_ref(), result?) };
+        let reason = match result {
+            Ok(value) if !value.is_blank() => return self.scope.bind_result(call.bind.as_ref(), value),
+            Ok(_) => "the result was empty".to_owned(),
+            Err(failure) if failure.class.is_refusal() || failure.class.is_fatal() => return Err(failure),
+            Err(failure) => failure.message,
+        };
+        let value = self.scope.binding(fallback)?;
+        self.count_output(size_of::<Fallback>() + reason.len() + value.weight())?;
+        let op_kind = call.action.kind_name().into();
+        self.outcome.fallbacks.push(Fallback { target: self.target.into(), op_kind, value: value.clone(), reason });
+        self.scope.bind_result(call.bind.as_ref(), value)
+    }
+
+    async fn act(&mut self, span: Span, call: &'r Call) -> Result<Value, Failure> {
+        let scope = &mut self.scope;
+        let room = &mut { limits::VALUE_BYTES };
+        let effect = match &call.action {
+            Action::JsonParse(operand) => return self.json_parse(operand),
+            Action::Inline { skill } => return self.inline(span, call, skill).await,
+            Action::ExecuteSkill { skill, inputs, arguments } => {
+                return self.execute_skill(span, call, skill, inputs.as_ref(), arguments).await;
+            }
+            Action::Shell(Shell::Script(script)) => Effect::Script { script: scope.sealed(script, room)? },
+            Action::Shell(Shell::Command(words) | Shell::Argv(words)) => {
+                Effect::Command { argv: words.iter().map(|word| scope.sealed(word, room)).collect::<Result<_, _>>()? }
+            }
+            Action::FileRead { path, encoding } => {
+                let base64 = match encoding.as_ref().map(|it| scope.expr_text(it)).transpose()?.as_deref() {
+                    None | Some("utf8") => false,
+                    Some("base64") => true,
+                    Some(other) => {
+                        return Err(Failure::op(format!("`encoding=` is `utf8` or `base64`, not `{other}`")));
+                    }
+                };
+                Effect::FileRead { path: scope.expr_text(path)?, base64 }
+            }
+            Action::FileWrite { path, content } => {
+                Effect::FileWrite { path: scope.expr_text(path)?, content: scope.expr_text(content)? }
+            }
+            Action::Notify { agent, message, options } => {
+                let message = match message {
+                    Some(message) => scope.expr_text(message)?,
+                    None => self.outcome.transcript.join("\n").into(),
+                };
+                let options = options.iter().map(|it| Ok((it.name.text.clone(), scope.value(&it.value)?)));
+                let options = options.collect::<Result<Map, Failure>>()?.into();
+                Effect::Notify { agent: scope.expr_text(agent)?, message, options }
+            }
+            Action::Tool(tool) => self.tool_effect(tool, room)?,
+        };
+        let site = self.site(span, call)?;
+        self.perform(&site, &effect).await
+    }
+
+    fn tool_effect(&mut self, call: &ToolCall, room: &mut usize) -> Result<Effect, Failure> {
+        let arguments =
+            call.arguments.iter().map(|it| Ok((it.name.text.clone(), self.scope.argument(&it.value, room)?)));
+        let arguments = arguments.collect::<Result<Arguments, Failure>>()?;
+        Ok(match call.builtin() {
+            Some(tool) => Effect::Builtin { tool, arguments },
+            None => {
+                let connector = call.connector.as_ref().map(|name| name.text.clone());
+                Effect::Tool { connector, tool: call.tool.text.clone(), arguments }
+            }
+        })
+    }
+
+    fn json_parse(&mut self, operand: &Expr) -> Result<Value, Failure> {
+        // In `{"n": ${N}}` the reference stands where JSON does, so its text is read as JSON if it is that.
+        let as_json = |value: Value| value.as_str().and_then(|text| Value::from_json(text).ok()).unwrap_or(value);
+        let value = if operand.as_template().is_some() {
+            self.scope.value(operand)?
+        } else {
+            self.scope.build(operand, &as_json)?
+        };
+        let Some(text) = value.as_str() else { return Ok(value) };
+        self.scope.charge(text.len());
+        Value::from_json(text).map_err(|error| {
+            Failure::op(format!("`json_parse` got text that is not JSON ({error}): `{}`", excerpt(text)))
+                .remedy(r#"Check where the text comes from, or add `(fallback: "…")`."#)
+        })
+    }
+
+    pub(super) fn site(&mut self, span: Span, call: &Call) -> Result<Site<'r>, Failure> {
+        let mut key = format!("{}{}.{}", self.key_prefix, self.target, call.index);
+        for index in &self.loop_indices {
+            // Writing to a string cannot fail.
+            let _ = write!(key, "[{index}]");
+        }
+        let mut site = self.site_at(key, span);
+        site.may_mutate |= call.approved.is_some();
+        if let Some(timeout) = call.timeout.as_ref().and_then(Expr::as_template) {
+            site.timeout = Some(self.seconds(timeout, "timeout=")?);
+        }
+        Ok(site)
+    }
+
+    fn site_at(&mut self, key: String, span: Span) -> Site<'r> {
+        self.scope.steps += limits::STEPS_PER_EFFECT;
+        Site {
+            key,
+            skill: self.loaded,
+            target: self.target,
+            source: span.of(&self.skill.text),
+            may_mutate: self.skill.headers.autonomous,
+            timeout: self.timeout,
+            deadline: self.deadline,
+        }
+    }
+
+    pub(super) async fn perform_for_header(
+        &mut self,
+        key: &str,
+        span: Span,
+        effect: &Effect,
+    ) -> Result<Value, Failure> {
+        let site = self.site_at(format!("{}{key}", self.key_prefix), span);
+        self.perform(&site, effect).await
+    }
+
+    async fn perform(&mut self, site: &Site<'r>, effect: &Effect) -> Result<Value, Failure> {
+        let result = self.host.perform(site, effect).await;
+        if let Some(line) = self.host.narrate(effect).filter(|_| result.is_ok()) {
+            self.emit(line.into())?;
+        }
+        if result.as_ref().is_err_and(|failure| failure.uncertain) {
+            self.outcome.uncertain_effects.push(UncertainEffect {
+                target: self.target.into(),
+                op_kind: effect.op_kind().into(),
+                op: effect.label(),
+                reason: "issued, outcome uncertain".into(),
+                retry: false,
+            });
+        }
+        result
+    }
+}
+
+impl Action {
+    pub(super) fn kind_name(&self) -> &'static str {
+        match self {
+            Self::Shell(_) => "shell",
+            Self::FileRead { .. } => "file_read",
+            Self::FileWrite { .. } => "file_write",
+            Self::Notify { .. } => "notify",
+            Self::Inline { .. } => "inline",
+            Self::JsonParse(_) | Self::ExecuteSkill { .. } | Self::Tool(_) => "$",
+        }
+    }
+}

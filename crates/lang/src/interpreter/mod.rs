@@ -1,0 +1,213 @@
+//! Runs a program. It does no I/O and reads no clock: all that comes from the [`Host`].
+
+mod block;
+mod call;
+mod child;
+mod condition;
+mod eval;
+pub mod inputs;
+mod output;
+mod scope;
+
+use std::time::Duration;
+
+use scope::Scope;
+
+use crate::effect::{Deadline, Effect, Host, Loaded, seconds};
+use crate::failure::{Class, Failure};
+use crate::filter::iso_time;
+use crate::outcome::{Outcome, RunError};
+use crate::span::Span;
+use crate::tree::{AMBIENT, Skill, Target, Template};
+use crate::value::{Map, Text, Value};
+
+/// All that a run depends on besides its program, its inputs and its effects.
+#[derive(Debug, Clone)]
+pub struct Context {
+    pub started_ms: i64,
+    /// `${TRIGGER_TYPE}`
+    pub trigger_type: Text,
+    /// How many skills may be running one inside the other.
+    pub max_depth: usize,
+    /// The operator's ceiling on a whole run.
+    pub max_deadline: Option<Duration>,
+}
+
+pub async fn run<H: Host>(host: &H, skill: &Loaded, inputs: &Map, context: &Context) -> Outcome {
+    let deadline =
+        context.max_deadline.map(|at| Deadline { at, budget: at, origin: "SKILLSCRIPT_MAX_DEADLINE_SECONDS" });
+    let mut machine = Machine::new(host, skill, context, None);
+    machine.deadline = deadline;
+    match machine.start(inputs).await {
+        Ok(()) => machine.finish().await,
+        Err(failure) => machine.outcome.errors.push(failure.into()),
+    }
+    let mut outcome = machine.outcome;
+    outcome.deadline_exceeded = outcome.errors.iter().any(|error| error.failure.class == Class::Deadline);
+    outcome
+}
+
+/// One skill's run. A child gets a machine of its own.
+struct Machine<'r, H> {
+    host: &'r H,
+    loaded: &'r Loaded,
+    skill: &'r Skill,
+    context: &'r Context,
+    /// The skills that are running, this one last.
+    chain: Vec<Text>,
+    /// What the keys of this skill's effects start with.
+    key_prefix: String,
+    deadline: Option<Deadline>,
+    timeout: Option<Duration>,
+    scope: Scope,
+    outcome: Outcome,
+    emitted_bytes: usize,
+    next_checkpoint: u64,
+    /// The target that is running, and the index in each loop that it is in.
+    target: &'r str,
+    loop_indices: Vec<usize>,
+}
+
+/// A failure, and the op that had it.
+struct Stop {
+    failure: Failure,
+    op_kind: &'static str,
+    span: Span,
+}
+
+impl<'r, H: Host> Machine<'r, H> {
+    fn new(host: &'r H, loaded: &'r Loaded, context: &'r Context, parent: Option<(&Machine<'_, H>, &str)>) -> Self {
+        let skill = &**loaded.program.skill();
+        let target_order = loaded.program.order.iter().map(|&index| skill.targets[index].name.text.clone()).collect();
+        let mut machine = Self {
+            host,
+            loaded,
+            skill,
+            context,
+            chain: Vec::new(),
+            key_prefix: String::new(),
+            deadline: None,
+            timeout: None,
+            scope: Scope::new(skill.slots.len()),
+            outcome: Outcome { skill_name: loaded.name.clone(), target_order, ..Outcome::default() },
+            emitted_bytes: 0,
+            next_checkpoint: block::STEPS_PER_CHECKPOINT,
+            target: "",
+            loop_indices: Vec::new(),
+        };
+        if let Some((parent, key)) = parent {
+            machine.chain.clone_from(&parent.chain);
+            machine.key_prefix = format!("{key}/");
+            machine.deadline = parent.deadline;
+            (machine.scope.steps, machine.next_checkpoint) = (parent.scope.steps, parent.next_checkpoint);
+        }
+        machine.chain.push(loaded.name.clone());
+        machine
+    }
+
+    /// Binds the ambient variables and the inputs. If it fails, no op has run.
+    async fn start(&mut self, given: &Map) -> Result<(), Failure> {
+        let inputs = inputs::given_values(self.skill, given)?;
+        for (slot, name) in AMBIENT.into_iter().enumerate().filter(|(slot, _)| self.loaded.program.reads[*slot].value) {
+            if let Some(value) = self.ambient(name) {
+                self.scope.bind(slot, value)?;
+            }
+        }
+        for (input, mut value) in self.skill.headers.inputs.iter().zip(inputs) {
+            if let Some(stored) = input.stored.as_ref().filter(|_| value.is_none()) {
+                let lookup = Effect::Lookup { namespace: stored.namespace.clone(), key: stored.key.clone() };
+                let found = self.perform_for_header(&format!("#{}", input.var.name), input.span, &lookup).await?;
+                value = inputs::stored_value(input, found);
+            }
+            self.scope.bind(input.var.slot, inputs::or_default(input, value)?)?;
+        }
+        let headers = &self.skill.headers;
+        self.timeout = headers.timeout.as_ref().map(|it| self.seconds(it, "# Timeout:")).transpose()?;
+        if let Some(budget) = headers.deadline.as_ref().map(|it| self.seconds(it, "# Deadline:")).transpose()? {
+            let own = Deadline { at: self.host.elapsed() + budget, budget, origin: "# Deadline:" };
+            self.deadline = Some(self.deadline.filter(|inherited| inherited.at <= own.at).unwrap_or(own));
+        }
+        Ok(())
+    }
+
+    fn ambient(&self, name: &str) -> Option<Value> {
+        let now = self.context.started_ms;
+        let unix = |offset: i64| Value::from(now / 1000 + offset);
+        Some(match name {
+            "NOW" => iso_time(now).into(),
+            "USER" => self.loaded.author.as_deref().unwrap_or("unknown").into(),
+            "TRIGGER_TYPE" => self.context.trigger_type.clone().into(),
+            "EVENT" => Value::object([
+                ("fired_at", now.into()),
+                ("fired_at_unix", unix(0)),
+                ("fired_at_plus_1h_unix", unix(3600)),
+                ("fired_at_plus_1d_unix", unix(86_400)),
+                ("fired_at_plus_7d_unix", unix(7 * 86_400)),
+            ]),
+            "ERROR_CONTEXT" => return None,
+            _ => "".into(),
+        })
+    }
+
+    fn seconds(&mut self, template: &Template, what: &str) -> Result<Duration, Failure> {
+        match self.scope.render(template)? {
+            Value::Unknown(_) => Ok(Duration::MAX / 2),
+            value => seconds(&value.to_text()).ok_or_else(|| {
+                Failure::new(
+                    Class::TypeMismatch,
+                    format!("`{what}` takes a positive number of seconds, not `{}`", value.to_text()),
+                )
+            }),
+        }
+    }
+
+    /// Runs the targets, and then renders and delivers the output.
+    async fn finish(&mut self) {
+        let mut completed = true;
+        for &index in &self.loaded.program.order {
+            completed = self.run_target(&self.skill.targets[index]).await;
+            if !completed {
+                break;
+            }
+        }
+        self.target = "";
+        if let Err(stop) = self.outputs(completed).await {
+            self.record(stop);
+        }
+        let returned = self.skill.headers.returns.iter();
+        self.outcome.final_vars =
+            returned.filter_map(|var| Some((var.name.clone(), self.scope.get(var.slot)?.clone()))).collect();
+    }
+
+    /// Whether the run goes on.
+    async fn run_target(&mut self, target: &'r Target) -> bool {
+        self.target = &target.name.text;
+        self.scope.begin_target(target.output_slot, self.loaded.program.reads[target.output_slot].value);
+        let Err(stop) = self.block(&target.body).await else { return true };
+        let handler = target.handler.as_ref().filter(|_| !stop.failure.class.is_fatal());
+        let context = Value::object([
+            ("kind", Value::from_serialize(&stop.failure.class)),
+            ("message", stop.failure.message.as_str().into()),
+            ("target", self.target.into()),
+            ("op", stop.op_kind.into()),
+        ]);
+        let caught = self.outcome.errors.len();
+        self.record(stop);
+        let Some(handler) = handler else { return false };
+        self.scope.set_error_context(Some(context));
+        let result = self.block(handler).await;
+        self.scope.set_error_context(None);
+        self.outcome.errors[caught].handled = result.is_ok();
+        result.map_err(|stop| self.record(stop)).is_ok()
+    }
+
+    fn record(&mut self, stop: Stop) {
+        self.outcome.errors.push(RunError {
+            target: Some(self.target.into()).filter(|_| !self.target.is_empty()),
+            op_kind: Some(stop.op_kind.into()),
+            line: Some(self.skill.position(stop.span.start).line),
+            failure: stop.failure,
+            handled: false,
+        });
+    }
+}

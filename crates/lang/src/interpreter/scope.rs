@@ -1,0 +1,168 @@
+//! The variables of one skill, and the bounds on them.
+
+use std::sync::Arc;
+
+use crate::failure::{Class, Failure};
+use crate::limits;
+use crate::tree::{AMBIENT, Var};
+use crate::value::{List, Text, Value};
+
+const ERROR_CONTEXT: usize = AMBIENT.len() - 1;
+
+pub(super) struct Scope {
+    slots: Vec<Option<Value>>,
+    weight: usize,
+    /// The slots in the order that they got their first value, so that a loop can forget those it added.
+    trail: Vec<usize>,
+    last: Last,
+    /// The slot of the running target's `${target.output}`, if anything reads it.
+    output: Option<usize>,
+    /// Whether `last` comes from the running target.
+    target_has_result: bool,
+    /// The text that was last searched as a list, so that a loop parses it once.
+    pub(super) searched: Option<(Text, Arc<List>)>,
+    pub(super) steps: u64,
+}
+
+/// The most recent result. Holding a second reference to a variable would make each `$append` copy it.
+enum Last {
+    Nothing,
+    In(usize),
+    Value(Value),
+}
+
+impl Scope {
+    pub(super) fn new(slots: usize) -> Self {
+        let slots = vec![None; slots];
+        let (trail, last) = (Vec::new(), Last::Nothing);
+        Self { slots, weight: 0, trail, last, output: None, target_has_result: false, searched: None, steps: 0 }
+    }
+
+    pub(super) fn get(&self, slot: usize) -> Option<&Value> {
+        match self.output {
+            Some(output) if output == slot => self.last_result().filter(|_| self.target_has_result),
+            _ => self.slots[slot].as_ref(),
+        }
+    }
+
+    pub(super) fn last_result(&self) -> Option<&Value> {
+        match &self.last {
+            Last::Nothing => None,
+            Last::In(slot) => self.slots[*slot].as_ref(),
+            Last::Value(value) => Some(value),
+        }
+    }
+
+    pub(super) fn bind(&mut self, slot: usize, value: Value) -> Result<(), Failure> {
+        check_size(&value)?;
+        if self.replace(slot, Some(value)).is_none() {
+            self.trail.push(slot);
+        }
+        self.check_total()
+    }
+
+    /// Binds the result of an op, which also is its target's output so far.
+    pub(super) fn bind_result(&mut self, var: Option<&Var>, value: Value) -> Result<(), Failure> {
+        match var {
+            Some(var) => {
+                self.bind(var.slot, value)?;
+                self.last = Last::In(var.slot);
+            }
+            None => self.last = Last::Value(value),
+        }
+        self.target_has_result = true;
+        Ok(())
+    }
+
+    pub(super) fn append(&mut self, var: &Var, item: Value) -> Result<(), Failure> {
+        let Some(value) = &mut self.slots[var.slot] else {
+            return Err(Failure::new(Class::UnresolvedVariable, format!("`{}` has no value to append to", var.name))
+                .remedy(format!(r#"Start it first with `$set {0} = []` or `$set {0} = ""`."#, var.name)));
+        };
+        let before = value.weight();
+        if before.saturating_add(item.weight()) > limits::VALUE_BYTES || item.depth() >= limits::VALUE_NESTING {
+            return check_size(&Value::list([value.clone(), item]));
+        }
+        match (&mut *value, item) {
+            (Value::List(list), item) => {
+                if Arc::get_mut(list).is_none() {
+                    self.steps += list.items().len() as u64;
+                }
+                Arc::make_mut(list).push(item);
+            }
+            (Value::Text(text), Value::Unknown(more)) => *value = Value::Unknown(text.clone() + more),
+            (Value::Text(text) | Value::Unknown(text), item) => text.push_str(&item.to_text()),
+            (other, _) => {
+                let message = format!("`{}` is {}, and only a list or text can be appended to", var.name, other.kind());
+                return Err(Failure::new(Class::TypeMismatch, message));
+            }
+        }
+        self.weight += value.weight() - before;
+        (self.last, self.target_has_result) = (Last::In(var.slot), true);
+        self.check_total()
+    }
+
+    /// Sets a slot that no loop forgets: a loop's own variable, or what it had before the loop.
+    pub(super) fn replace(&mut self, slot: usize, value: Option<Value>) -> Option<Value> {
+        self.weight += value.as_ref().map_or(0, Value::weight);
+        let old = std::mem::replace(&mut self.slots[slot], value);
+        self.weight -= old.as_ref().map_or(0, Value::weight);
+        if let (Last::In(last), Some(old)) = (&self.last, &old)
+            && *last == slot
+        {
+            self.last = Last::Value(old.clone());
+        }
+        old
+    }
+
+    pub(super) fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    /// Forgets the variables that got their first value since `mark`.
+    pub(super) fn forget_since(&mut self, mark: usize) {
+        while self.trail.len() > mark
+            && let Some(slot) = self.trail.pop()
+        {
+            self.replace(slot, None);
+        }
+    }
+
+    /// The target before this one keeps its last result as its output. The last result of all stays known, for
+    /// a skill that has no other output.
+    pub(super) fn begin_target(&mut self, output_slot: usize, is_read: bool) {
+        if let Some(slot) = self.output {
+            self.replace(slot, self.get(slot).cloned());
+        }
+        (self.output, self.target_has_result) = (is_read.then_some(output_slot), false);
+    }
+
+    pub(super) fn set_error_context(&mut self, context: Option<Value>) {
+        self.replace(ERROR_CONTEXT, context);
+    }
+
+    /// Counts the work of building or scanning so many bytes.
+    pub(super) fn charge(&mut self, bytes: usize) {
+        self.steps += (bytes / limits::BYTES_PER_STEP) as u64;
+    }
+
+    fn check_total(&self) -> Result<(), Failure> {
+        if self.weight > limits::VARIABLE_BYTES {
+            return Err(Failure::too_large("the size of all variables together", limits::VARIABLE_BYTES));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn check_size(value: &Value) -> Result<(), Failure> {
+    if value.weight() > limits::VALUE_BYTES {
+        return Err(Failure::too_large("a value", limits::VALUE_BYTES));
+    }
+    if value.depth() > limits::VALUE_NESTING {
+        return Err(Failure::new(
+            Class::LimitExceeded,
+            format!("a value is nested over {} deep", limits::VALUE_NESTING),
+        ));
+    }
+    Ok(())
+}
