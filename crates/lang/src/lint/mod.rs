@@ -10,6 +10,8 @@ mod render;
 mod report;
 mod rule;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 pub use environment::*;
 pub use finding::{Finding, Severity};

@@ -1,6 +1,6 @@
 //! Findings for a terminal.
 
-use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet, normalize_untrusted_str};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet, normalize_untrusted_str};
 
 use super::{Finding, Severity};
 use crate::tree::Skill;
@@ -21,13 +21,15 @@ pub fn render(findings: &[Finding], skill: &Skill, origin: &str, color: bool) ->
         };
         let [before, marked, after] = excerpt(&skill.text, finding).map(printable);
         let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+        // The library counts the column in the excerpt, which may be cut or have its tabs widened.
+        let [counted, actual] =
+            [before.chars().count() + 1, finding.column].map(|column| format!("{origin}:{}:{column}", finding.line));
         let group = level
             .primary_title(printable(&finding.message))
             .id(finding.rule)
-            .element(Origin::path(&origin).line(finding.line).char_column(finding.column))
-            .element(Snippet::source(before + &marked + &after).line_start(finding.line).annotation(mark))
+            .element(Snippet::source(before + &marked + &after).path(&origin).line_start(finding.line).annotation(mark))
             .element(Level::HELP.message(printable(&finding.remediation)));
-        out.push_str(&renderer.render(&[group]));
+        out.push_str(&renderer.render(&[group]).replacen(&counted, &actual, 1));
         out.push_str("\n\n");
     }
     out

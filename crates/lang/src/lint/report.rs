@@ -44,14 +44,14 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Whether the next finding is early enough to be worth a search for a suggestion.
-    pub fn suggests(&self) -> bool {
-        self.found < SUGGESTIONS_PER_RULE
+    /// Whether another finding would show, in full or as the note that there are more.
+    pub fn has_room(&self) -> bool {
+        self.found <= FINDINGS_PER_RULE
     }
 
     /// "Did you mean `x`? ", or nothing.
     pub fn near<'b>(&self, word: &str, candidates: impl IntoIterator<Item = &'b str>) -> String {
-        if self.suggests() && word.len() <= LONGEST_MISSPELLING {
+        if self.found < SUGGESTIONS_PER_RULE && word.len() <= LONGEST_MISSPELLING {
             did_you_mean(word, candidates)
         } else {
             String::new()

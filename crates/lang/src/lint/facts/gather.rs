@@ -72,8 +72,9 @@ impl<'a> Walk<'a> {
     }
 
     fn target(&mut self, target: &'a Target) {
-        self.block(&target.body);
+        // A target can read its own result so far.
         self.bind(target.output_slot, target.name.span, Origin::Other);
+        self.block(&target.body);
         if let Some(handler) = &target.handler {
             self.set_error_context(State::Bound { origin: Origin::Other, ends_with_loop: false });
             self.block(handler);

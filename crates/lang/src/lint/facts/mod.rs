@@ -1,16 +1,14 @@
 //! What the rules know about a skill, gathered in one traversal.
 
 mod gather;
+mod names;
 
 use foldhash::HashSet;
 
-use super::report::target_at;
 use crate::filter::Filter;
 use crate::order::Order;
 use crate::span::Span;
-use crate::tree::{
-    Action, Call, Expr, FilterCall, HeaderLine, Input, Name, Op, OpKind, Output, OutputKind, Ref, Shell,
-};
+use crate::tree::{Action, Call, Expr, FilterCall, Input, Name, Op, OpKind, Output, OutputKind, Ref, Shell};
 use crate::tree::{Skill, Template, ToolCall, Var};
 
 pub(super) struct Facts<'a> {
@@ -147,40 +145,6 @@ impl<'a> Facts<'a> {
     /// The line of a header that is known to be there.
     pub fn header_span(&self, key: &str) -> Span {
         self.skill.headers.line(key).map(|line| line.span).unwrap_or_default()
-    }
-
-    pub fn is_bound(&self, slot: usize) -> bool {
-        self.variables[slot].bound_at.is_some()
-    }
-
-    /// The variables that something binds, and `target.output` for each target.
-    pub fn bound_names(&self) -> impl Iterator<Item = &'a str> {
-        self.skill.slots.iter().enumerate().filter(|(slot, _)| self.is_bound(*slot)).map(|(_, name)| name.as_str())
-    }
-
-    /// The references that need a variable which nothing in the skill binds.
-    pub fn undeclared(&self) -> impl Iterator<Item = &Use<'a>> {
-        let excused = self.names_in_broken_lines();
-        self.uses.iter().filter(move |it| {
-            let Ref { var, output_slot, .. } = it.reference;
-            let is_known = self.is_bound(var.slot) || output_slot.is_some_and(|slot| self.is_bound(slot));
-            // A missing `$set` before `$append` is one mistake, which has its own rule.
-            !(is_known || self.variables[var.slot].is_appended_to || self.skill.headers.is_data)
-                && it.needs_a_value()
-                && !excused.contains(var.name.as_str())
-        })
-    }
-
-    /// Words that may have been declarations, had their lines parsed.
-    pub fn names_in_broken_lines(&self) -> HashSet<&'a str> {
-        let problems = self.skill.problems.iter().map(|problem| problem.span);
-        let mut spans: Vec<_> = problems.filter(|span| target_at(self.skill, *span).is_none()).collect();
-        if !spans.is_empty() {
-            let declares = |line: &&HeaderLine| line.is("Vars") || line.is("Requires");
-            spans.extend(self.skill.headers.lines.iter().filter(declares).map(|line| line.value));
-        }
-        let words = |span| self.source(span).split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        spans.into_iter().flat_map(words).collect()
     }
 
     pub fn filters(&self) -> impl Iterator<Item = &'a FilterCall> {
