@@ -15,15 +15,24 @@ pub(super) const RULE: Rule = Rule {
     check: Check::Text(check),
 };
 
+/// No longer key is near a header.
+const LONGEST_MISS: usize = 14;
+
 fn check(facts: &Facts, report: &mut Report) {
-    /// No longer key is near a header, and most comments with a colon are spared the search.
-    const LONGEST_MISS: usize = 14;
     for line in facts.skill.headers.lines.iter().filter(|line| line.key.text.len() <= LONGEST_MISS) {
+        let written = &line.key.text;
+        let candidates =
+            HEADER_KEYS.into_iter().filter(|key| ends(key).iter().zip(ends(written)).any(|(a, b)| *a == b));
         if !HEADER_KEYS.iter().any(|key| line.is(key))
-            && let Some(key) = nearest(&line.key.text, HEADER_KEYS)
+            && let Some(key) = nearest(written, candidates)
         {
-            let message = format!("`# {}:` is not a header, so this line is a comment", line.key.text);
+            let message = format!("`# {written}:` is not a header, so this line is a comment");
             report.add(line.key.span, message, format!("Did you mean `# {key}:`? If it is a comment, reword it."));
         }
     }
+}
+
+/// A misspelling keeps the first letter or the last, which spares most comments the search.
+fn ends(word: &str) -> [Option<u8>; 2] {
+    [word.as_bytes().first(), word.as_bytes().last()].map(|letter| letter.map(u8::to_ascii_lowercase))
 }

@@ -12,6 +12,8 @@ fn comments_are_not_taken_for_headers() {
 fn each_schedule_is_checked_by_itself() {
     let headers = "# Status: Approved\n# Triggers: cron: 0 8,20 * * MON, cron: 0 0 30 2 *, event: 61";
     expect_ops(headers, "$set A = 1", &[("invalid-cron", "0 0 30 2 *")]);
+    let many = "# Status: Approved\n# Triggers: cron: soon\n".repeat(30);
+    expect_ops(&many, "$set A = 1", &[("invalid-cron", "soon"); 10]);
 }
 
 #[test]
