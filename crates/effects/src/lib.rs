@@ -6,3 +6,4 @@ pub mod command;
 pub mod data;
 pub mod files;
 pub mod scrub;
+pub mod sqlite;

@@ -72,6 +72,11 @@ impl ToolCall {
         (long_form || self.tool.text == builtin.name()).then_some(builtin)
     }
 
+    /// Of a tool that is not built in.
+    pub fn connector_name(&self) -> &str {
+        self.connector.as_ref().map_or(crate::manifest::PRIMARY_CONNECTOR, |name| &name.text)
+    }
+
     /// `connector.tool`, or `tool`.
     pub fn label(&self) -> String {
         match &self.connector {

@@ -102,9 +102,8 @@ pub enum Effect {
         tool: Builtin,
         arguments: Arguments,
     },
-    /// Without a connector, it goes to the one called `primary`.
     Tool {
-        connector: Option<Text>,
+        connector: Text,
         tool: Text,
         arguments: Arguments,
     },
@@ -144,8 +143,7 @@ impl Effect {
     pub fn label(&self) -> String {
         match self {
             Self::Builtin { tool, .. } => tool.name().to_owned(),
-            Self::Tool { connector: Some(connector), tool, .. } => format!("{connector}.{tool}"),
-            Self::Tool { tool, .. } => tool.to_string(),
+            Self::Tool { connector, tool, .. } => format!("{connector}.{tool}"),
             other => other.op_kind().to_owned(),
         }
     }

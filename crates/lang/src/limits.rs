@@ -9,6 +9,8 @@ pub const SOURCE_NESTING: usize = 64;
 pub const PARSE_ERRORS: usize = 500;
 pub const VALUE_BYTES: usize = 64 * MIB;
 pub const VALUE_NESTING: usize = 128;
+/// Of skills that run one inside the other, whatever the operator allows.
+pub const SKILL_NESTING: usize = 64;
 /// Of all the variables of one skill together.
 pub const VARIABLE_BYTES: usize = 512 * MIB;
 /// Of all that one skill emits.

@@ -62,8 +62,7 @@ impl Skill {
             Some(Action::Tool(call)) => match call.builtin() {
                 Some(builtin) => manifest.builtins.extend([builtin.name()]),
                 None => {
-                    let connector = call.connector.as_ref().map_or(PRIMARY_CONNECTOR, |name| &name.text);
-                    manifest.tools.insert((connector.to_owned(), call.tool.text.to_string()));
+                    manifest.tools.insert((call.connector_name().to_owned(), call.tool.text.to_string()));
                 }
             },
         });

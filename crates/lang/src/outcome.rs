@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::effect::Effect;
 use crate::failure::{Class, Failure};
 use crate::value::{Map, Text, Value};
 
@@ -64,6 +65,13 @@ pub struct UncertainEffect {
     pub op: String,
     pub reason: Text,
     pub retry: bool,
+}
+
+impl UncertainEffect {
+    pub fn new(target: &str, effect: &Effect) -> Self {
+        let (op_kind, reason) = (effect.op_kind().into(), "issued, outcome uncertain".into());
+        Self { target: target.into(), op_kind, op: effect.label(), reason, retry: false }
+    }
 }
 
 impl Outcome {

@@ -1,0 +1,172 @@
+//! The runtime: one catalogue, one gate and one journal, behind the API that every door calls.
+
+mod catalogue;
+mod checks;
+mod compile;
+mod connectors;
+mod document;
+mod error;
+mod gate;
+mod home;
+mod journal;
+mod keys;
+mod run;
+mod store;
+mod triggers;
+
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+pub use catalogue::{Approval, Category, Entry, Writer, Written, catalogue_version};
+pub use compile::{Audit, Compiled, Provenance};
+pub use connectors::ToolDescription;
+pub use document::{Document, sha256};
+pub use error::{Error, Result};
+pub use journal::{BlockedAttempt, Health, HealthFilter, RunRecord};
+pub use keys::Keys;
+use parking_lot::Mutex;
+pub use run::{Door, Finished, Replayed, Request, Subject};
+use skillfile_config::{Config, Settings};
+use skillfile_effects::data::DataStore;
+pub use skillfile_effects::data::Record;
+pub use store::{Change, Version};
+pub use triggers::{NewTrigger, Trigger};
+
+use crate::catalogue::Catalogue;
+use crate::connectors::Connectors;
+use crate::gate::Gate;
+use crate::journal::Journal;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// One home. Clones share everything. Databases are opened, and connectors started, when they are first needed.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+struct Shared {
+    config: Config,
+    catalogue: Catalogue,
+    keys: Keys,
+    connectors: Connectors,
+    gate: OnceLock<Gate>,
+    journal: Lazy<Journal>,
+    data: Lazy<DataStore>,
+}
+
+impl Runtime {
+    /// Creates the home if there is none.
+    pub fn open(config: Config) -> Result<Self> {
+        home::prepare(&config)?;
+        Ok(Self(Arc::new(Shared {
+            catalogue: Catalogue::new(store::open(&config)?),
+            keys: Keys::new(&config.settings),
+            connectors: Connectors::new(&config),
+            gate: OnceLock::new(),
+            journal: Lazy::default(),
+            data: Lazy::default(),
+            config,
+        })))
+    }
+
+    /// What a server does before it takes requests, so that it fails at the start rather than later.
+    pub fn prepare_to_serve(&self) -> Result<()> {
+        if self.settings().secured_mode {
+            self.keys().create_if_missing()?;
+        }
+        self.journal().map(drop)
+    }
+
+    /// Stops the connectors, and writes what the journal still holds.
+    pub async fn close(&self) {
+        self.0.connectors.shutdown().await;
+        if let Some(journal) = self.0.journal.value.get() {
+            journal.close();
+        }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.0.config.settings
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.0.keys
+    }
+
+    /// A record of the data store, by its id.
+    pub fn data_record(&self, id: &str) -> Result<Option<Record>> {
+        self.data()?.get(id).map_err(|error| Error::Storage(error.to_string()))
+    }
+
+    /// Runs `work` where it may wait for a disk or a lock without holding up other runs. The methods that are not
+    /// `async` can.
+    pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
+        let runtime = self.clone();
+        match tokio::task::spawn_blocking(move || work(&runtime)).await {
+            Ok(result) => result,
+            Err(error) => match error.try_into_panic() {
+                Ok(panic) => std::panic::resume_unwind(panic),
+                // The executor is shutting down, and is about to drop this future too.
+                Err(_) => std::future::pending().await,
+            },
+        }
+    }
+
+    fn catalogue(&self) -> &Catalogue {
+        &self.0.catalogue
+    }
+
+    fn gate(&self) -> &Gate {
+        self.0.gate.get_or_init(|| Gate::new(self.config()))
+    }
+
+    fn journal(&self) -> Result<&Journal> {
+        self.0.journal.get_or_open(|| Journal::open(home::journal_path(self.config())))
+    }
+
+    fn data(&self) -> Result<&DataStore> {
+        self.0.data.get_or_open(|| {
+            DataStore::open(home::data_path(self.config())).map_err(|it| Error::Storage(it.to_string()))
+        })
+    }
+
+    /// The account that this process runs under.
+    fn user(&self) -> String {
+        let named = self.settings().child_env.iter().find(|(name, _)| name == "USER" || name == "LOGNAME");
+        named.map_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()), |(_, user)| user.clone())
+    }
+}
+
+/// Opened once, and tried again for as long as that fails.
+struct Lazy<T> {
+    value: OnceLock<T>,
+    opening: Mutex<()>,
+}
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Self { value: OnceLock::new(), opening: Mutex::new(()) }
+    }
+}
+
+impl<T> Lazy<T> {
+    fn get_or_open(&self, open: impl FnOnce() -> Result<T>) -> Result<&T> {
+        let _opening = self.value.get().is_none().then(|| self.opening.lock());
+        match self.value.get() {
+            Some(value) => Ok(value),
+            None => open().map(|value| self.value.get_or_init(|| value)),
+        }
+    }
+}
+
+pub fn unix_ms() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
+}
+
+/// For our own types, which always serialize.
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}

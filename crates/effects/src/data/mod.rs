@@ -8,12 +8,13 @@ mod schema;
 mod tests;
 mod words;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, Params, TransactionBehavior, params};
 use sha2::{Digest, Sha256};
+
+use crate::sqlite::{self, Problem};
 
 pub use arguments::{NewRecord, Query};
 pub use record::{Receipt, Record};
@@ -31,21 +32,11 @@ pub struct DataError {
     problem: Problem,
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Problem {
-    #[error("it has schema version {0}, and this Skillfile knows only version {known}; upgrade Skillfile", known = schema::VERSION)]
-    Newer(i64),
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-}
-
 impl DataStore {
     /// Opens the store, creating it if need be. A file made by Skillscript is taken over and stays usable by it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, DataError> {
         let path = path.as_ref().to_owned();
-        match schema::open(&path) {
+        match sqlite::open(&path, schema::MIGRATIONS) {
             Ok(connection) => Ok(Self { path, connection: Mutex::new(connection) }),
             Err(problem) => Err(DataError { path, problem }),
         }
@@ -113,12 +104,8 @@ impl DataStore {
 
     /// Makes every write so far durable, without holding up other calls meanwhile.
     pub fn sync(&self) -> Result<(), DataError> {
-        // A commit is either still in the log or was synced by a checkpoint. SQLite keeps no lock on the log file,
-        // so closing a second descriptor of it releases none.
-        let database = self.connection.lock().path().filter(|path| !path.is_empty()).map(PathBuf::from);
-        let mut log = database.unwrap_or_else(|| self.path.clone()).into_os_string();
-        log.push("-wal");
-        File::open(log).and_then(|log| log.sync_data()).map_err(|error| self.error(error.into()))
+        let log = sqlite::log_path(&self.connection.lock(), &self.path);
+        sqlite::sync_log(&log).map_err(|error| self.error(error.into()))
     }
 
     fn first(&self, sql: &str, key: &str) -> Result<Option<Record>, DataError> {

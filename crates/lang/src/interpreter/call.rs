@@ -76,10 +76,7 @@ impl<'r, H: Host> Machine<'r, H> {
         let arguments = arguments.collect::<Result<Arguments, Failure>>()?;
         Ok(match call.builtin() {
             Some(tool) => Effect::Builtin { tool, arguments },
-            None => {
-                let connector = call.connector.as_ref().map(|name| name.text.clone());
-                Effect::Tool { connector, tool: call.tool.text.clone(), arguments }
-            }
+            None => Effect::Tool { connector: call.connector_name().into(), tool: call.tool.text.clone(), arguments },
         })
     }
 
@@ -142,13 +139,7 @@ impl<'r, H: Host> Machine<'r, H> {
             self.emit(line.into())?;
         }
         if result.as_ref().is_err_and(|failure| failure.uncertain) {
-            self.outcome.uncertain_effects.push(UncertainEffect {
-                target: self.target.into(),
-                op_kind: effect.op_kind().into(),
-                op: effect.label(),
-                reason: "issued, outcome uncertain".into(),
-                retry: false,
-            });
+            self.outcome.uncertain_effects.push(UncertainEffect::new(self.target, effect));
         }
         result
     }

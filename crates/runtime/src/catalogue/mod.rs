@@ -1,0 +1,151 @@
+//! The stored skills, parsed once and checked against the store on every use.
+
+mod authoring;
+mod entry;
+mod standing;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use authoring::{Approval, Writer, Written};
+pub use entry::{Category, Entry};
+use parking_lot::{Mutex, RwLock};
+use skillfile_lang::suggest::{did_you_mean, excerpt};
+
+use crate::Runtime;
+use crate::document::{Document, sha256};
+use crate::error::{Error, Result};
+use crate::store::{Stamp, Store};
+
+pub(crate) struct Catalogue {
+    store: Box<dyn Store>,
+    cache: RwLock<BTreeMap<String, Cached>>,
+    /// Held while listing, so that no caller takes changes that another has yet to apply. True if the last
+    /// listing failed part of the way.
+    incomplete: Mutex<bool>,
+}
+
+struct Cached {
+    stamp: Option<Stamp>,
+    entry: Arc<Entry>,
+}
+
+impl Catalogue {
+    pub(crate) fn new(store: Box<dyn Store>) -> Self {
+        Self { store, cache: RwLock::default(), incomplete: Mutex::new(true) }
+    }
+}
+
+/// Whether this can be the name of a file in the store, and of nothing outside it.
+fn is_storable(name: &str) -> bool {
+    !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\\', '\0'])
+}
+
+impl Runtime {
+    /// The skill as it is stored at this moment. It costs a look at that one skill, however many there are.
+    pub fn skill(&self, name: &str) -> Result<Arc<Entry>> {
+        self.find(name).ok_or_else(|| self.no_such_skill(name))
+    }
+
+    pub(crate) fn no_such_skill(&self, name: &str) -> Error {
+        let names = self.skill_names();
+        let near = did_you_mean(name, names.iter().map(String::as_str));
+        Error::NotFound(format!("there is no skill `{}`. {near}", excerpt(name)).trim_end().to_owned())
+    }
+
+    pub(crate) fn skill_names(&self) -> Vec<String> {
+        self.catalogue().store.names().unwrap_or_default()
+    }
+
+    pub fn find(&self, name: &str) -> Option<Arc<Entry>> {
+        if !is_storable(name) {
+            return None;
+        }
+        let Catalogue { store, cache, .. } = self.catalogue();
+        // Before the read, so that a change between the two shows at the next look.
+        let stamp = store.stamp(name);
+        let known = match cache.read().get(name) {
+            Some(cached) if stamp.is_some() && cached.stamp == stamp => return Some(cached.entry.clone()),
+            cached => cached.map(|cached| cached.entry.current.clone()),
+        };
+        let (stamp, entry) = match self.load(name, known) {
+            Ok(Some(entry)) => (stamp, entry),
+            Ok(None) => {
+                cache.write().remove(name);
+                return None;
+            }
+            Err(error) => (None, Entry::unreadable(name, &error)),
+        };
+        let entry = Arc::new(entry);
+        cache.write().insert(name.to_owned(), Cached { stamp, entry: entry.clone() });
+        Some(entry)
+    }
+
+    fn load(&self, name: &str, known: Option<Arc<Document>>) -> Result<Option<Entry>> {
+        let store = &self.catalogue().store;
+        let stored = store.read(name)?;
+        let Some(text) = stored.text else { return Ok(None) };
+        let current = known
+            .filter(|known| known.intact && known.source.as_bytes() == text)
+            .unwrap_or_else(|| Document::new(text));
+        let proposed = match standing::proposal(&current, &stored.log) {
+            Some(version) => store.text(name, &version.content_hash)?.map(Document::new),
+            None => None,
+        };
+        let clearance = self.clearance(name, &current, &stored.log);
+        Ok(Some(Entry::new(name, current, proposed, stored.log, stored.updated_at, clearance)))
+    }
+
+    /// All skills, by name. Only those that have changed since the last listing are read again.
+    pub fn skills(&self) -> Result<Vec<Arc<Entry>>> {
+        let Catalogue { store, cache, incomplete } = self.catalogue();
+        let mut incomplete = incomplete.lock();
+        let mut names = match store.changes().filter(|_| !*incomplete) {
+            Some(changed) => changed,
+            None => {
+                *incomplete = true;
+                store.names()?.into_iter().chain(cache.read().keys().cloned()).collect()
+            }
+        };
+        // One that was being written while it was read may have been cached after its event was taken.
+        names.extend(cache.read().iter().filter(|(_, cached)| cached.stamp.is_none()).map(|(name, _)| name.clone()));
+        names.sort_unstable();
+        names.dedup();
+        for name in names {
+            self.find(&name);
+        }
+        *incomplete = false;
+        Ok(cache.read().values().map(|cached| cached.entry.clone()).collect())
+    }
+
+    /// One version of a skill, by its hash or the first digits of that; without one, the newest text.
+    pub fn version(&self, name: &str, version: Option<&str>) -> Result<Arc<Document>> {
+        let entry = self.skill(name)?;
+        let Some(version) = version else { return Ok(entry.newest().clone()) };
+        let matches = |hash: &str| version.len() >= 6 && hash.starts_with(version);
+        if matches(&entry.current.hash) {
+            return Ok(entry.current.clone());
+        }
+        let logged = entry.log.iter().find(|logged| matches(&logged.content_hash));
+        let text = logged.map(|logged| self.catalogue().store.text(name, &logged.content_hash)).transpose()?.flatten();
+        text.map(Document::new).ok_or_else(|| {
+            let cause = if logged.is_some() { "Skillscript did not keep the text of" } else { "there is no" };
+            Error::NotFound(format!("{cause} version `{}` of `{name}`", excerpt(version)))
+        })
+    }
+
+    /// The skills that run or inline this one by its name.
+    pub fn dependents(&self, name: &str) -> Result<Vec<String>> {
+        let calls = |entry: &Arc<Entry>| {
+            let templates = &entry.current.skill.headers.templates;
+            entry.current.skill.manifest().children.contains(name) || templates.iter().any(|it| it.text == name)
+        };
+        Ok(self.skills()?.into_iter().filter(|it| it.name != name && calls(it)).map(|it| it.name.to_string()).collect())
+    }
+}
+
+/// Changes whenever a listing of these skills would.
+pub fn catalogue_version(entries: &[Arc<Entry>]) -> String {
+    let fingerprints: Vec<u8> = entries.iter().flat_map(|entry| entry.fingerprint()).collect();
+    sha256(fingerprints)[..16].to_owned()
+}

@@ -1,0 +1,142 @@
+//! The configured MCP servers and the model, with the operator's rules for each.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+use skillfile_config::{Config, McpConnector};
+use skillfile_connectors::{McpClient, Model, Tool};
+use skillfile_lang::Value;
+use skillfile_lang::builtin::is_mutating_name;
+
+use crate::Runtime;
+use crate::error::Result;
+
+/// How long lint and discovery wait for a connector. They go on without one that hangs.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(crate) struct Connectors {
+    pub(crate) servers: BTreeMap<String, Connector>,
+    pub(crate) model: Option<Model>,
+}
+
+pub(crate) struct Connector {
+    pub(crate) client: McpClient,
+    pub(crate) rules: McpConnector,
+}
+
+impl Connectors {
+    pub(crate) fn new(config: &Config) -> Self {
+        let connect = |(name, rules): (&String, &McpConnector)| {
+            let client = McpClient::new(name, rules.transport.clone(), &config.settings.child_env);
+            (name.clone(), Connector { client, rules: rules.clone() })
+        };
+        Self {
+            servers: config.wiring.connectors.iter().map(connect).collect(),
+            model: config.wiring.model.clone().map(Model::new),
+        }
+    }
+
+    pub(crate) async fn shutdown(&self) {
+        futures_util::future::join_all(self.servers.values().map(|server| server.client.shutdown())).await;
+    }
+}
+
+impl Connector {
+    pub(crate) fn allows(&self, tool: &str) -> bool {
+        self.rules.allowed_tools.as_ref().is_none_or(|allowed| allowed.iter().any(|it| it == tool))
+    }
+
+    /// The operator's word is final. A server's own hints can make a tool a mutation, and never clear it.
+    pub(crate) fn mutates(&self, name: &str, tool: Option<&Tool>) -> bool {
+        let hinted = tool.is_some_and(|tool| tool.destructive == Some(true) || tool.read_only == Some(false));
+        self.rules
+            .mutating_tools
+            .get(name)
+            .copied()
+            .or(self.rules.mutating)
+            .unwrap_or_else(|| hinted || is_mutating_name(name))
+    }
+
+    pub(crate) async fn probe(&self) -> Result<Arc<[Tool]>, String> {
+        probe(self.client.tools()).await
+    }
+}
+
+async fn probe<T, E: ToString>(question: impl Future<Output = Result<T, E>>) -> Result<T, String> {
+    let answer = tokio::time::timeout(PROBE_TIMEOUT, question).await;
+    answer.map_err(|_| format!("no answer within {PROBE_TIMEOUT:?}"))?.map_err(|error| error.to_string())
+}
+
+#[derive(Debug, Serialize)]
+pub struct ToolDescription {
+    pub connector: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    pub input_schema: Json,
+    /// Whether a call needs `approved=` or `# Autonomous: true`.
+    pub mutating: bool,
+    /// The kinds of value in its last result, with none of the data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_output_shape: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_at_ms: Option<i64>,
+}
+
+impl Runtime {
+    pub(crate) fn connectors(&self) -> &Connectors {
+        &self.0.connectors
+    }
+
+    /// The tools of a connector that skills may call. The error says why it did not answer.
+    pub async fn tools(&self, connector: &str) -> Result<Vec<ToolDescription>, String> {
+        let server = self.connectors().servers.get(connector).ok_or("it is not configured")?;
+        let tools = server.probe().await.map_err(|cause| self.gate().scrub(&cause).into_owned())?;
+        let describe = |tool: &Tool| ToolDescription {
+            connector: connector.to_owned(),
+            name: tool.name.clone(),
+            description: tool.description.as_ref().map(|text| self.gate().scrub(text).into_owned()),
+            input_schema: tool.input_schema.clone(),
+            mutating: server.mutates(&tool.name, Some(tool)),
+            observed_output_shape: None,
+            observed_at_ms: None,
+        };
+        Ok(tools.iter().filter(|tool| server.allows(&tool.name)).map(describe).collect())
+    }
+
+    /// One tool, with what the journal has seen it return.
+    pub async fn tool(&self, connector: &str, name: &str) -> Option<ToolDescription> {
+        let mut tool = self.tools(connector).await.ok()?.into_iter().find(|tool| tool.name == name)?;
+        let (connector, name) = (connector.to_owned(), name.to_owned());
+        if let Ok(Some((at, result))) = self.blocking(move |it| it.journal()?.last_result(&connector, &name)).await {
+            (tool.observed_output_shape, tool.observed_at_ms) = (Some(shape(&result)), Some(at));
+        }
+        Some(tool)
+    }
+
+    /// What the model's provider offers, or why that is not known.
+    pub async fn models(&self) -> Result<Vec<String>, String> {
+        probe(self.connectors().model.as_ref().ok_or("no model is configured")?.available()).await
+    }
+}
+
+fn shape(value: &Value) -> Json {
+    let kind = |value: &Value| match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::Text(_) | Value::Unknown(_) => "string",
+        Value::List(_) => "array",
+        Value::Object(_) => "object",
+    };
+    let mut shape_of_value = json!({ "kind": kind(value) });
+    if let Some(fields) = value.as_object() {
+        shape_of_value["keys"] = fields.iter().take(50).map(|(key, field)| (key.to_string(), kind(field))).collect();
+    } else if let Some(first) = value.get("0") {
+        shape_of_value["element"] = shape(first);
+    }
+    shape_of_value
+}

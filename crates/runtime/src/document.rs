@@ -1,0 +1,153 @@
+//! A skill's text, with its hashes and its tree.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use sha2::{Digest, Sha256};
+use skillfile_lang::tree::{Problem, ProblemKind};
+use skillfile_lang::{Failure, Program, Skill, Span, Status, limits};
+
+use crate::error::{Error, Result};
+
+#[derive(Debug)]
+pub struct Document {
+    /// Exactly as stored, unless that is not UTF-8.
+    pub source: String,
+    /// Hex SHA-256 of the stored bytes.
+    pub hash: String,
+    pub skill: Arc<Skill>,
+    /// False if `source` is not all that is stored, so that writing it back would lose something.
+    pub(crate) intact: bool,
+    program: OnceLock<Result<Arc<Program>, Failure>>,
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// Reads one byte past the limit on sources, which is enough to refuse a larger one.
+pub(crate) fn read_source(path: &Path) -> io::Result<Vec<u8>> {
+    // Without the flag, a pipe that has a skill's name would hang every listing.
+    let file = File::options().read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32).open(path)?;
+    read_limited(file)
+}
+
+fn read_limited(from: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(4096);
+    from.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+impl Document {
+    pub fn new(source: impl Into<Vec<u8>>) -> Arc<Self> {
+        let bytes = source.into();
+        let hash = sha256(&bytes);
+        let mut intact = bytes.len() <= limits::SOURCE_BYTES;
+        let (source, skill) = match String::from_utf8(bytes) {
+            Ok(source) => {
+                let skill = Skill::parse(&source);
+                (source, skill)
+            }
+            Err(error) => {
+                intact = false;
+                let source = String::from_utf8_lossy(error.as_bytes()).into_owned();
+                let mut skill = Skill::parse(&source);
+                if let Some(at) = skill.text.find(char::REPLACEMENT_CHARACTER) {
+                    let span = Span::new(at, at + char::REPLACEMENT_CHARACTER.len_utf8());
+                    skill.problems = vec![problem(span, "the file is not UTF-8 text".to_owned(), "Save it as UTF-8.")];
+                }
+                (source, skill)
+            }
+        };
+        Arc::new(Self { source, hash, skill: Arc::new(skill), intact, program: OnceLock::new() })
+    }
+
+    /// Stands for a stored skill that cannot be read, so that it is listed with the cause and hides no other.
+    pub(crate) fn unreadable(cause: &Error) -> Arc<Self> {
+        let mut skill = Skill::default();
+        skill.problems.push(problem(Span::default(), cause.to_string(), "Make the file readable."));
+        let skill = Arc::new(skill);
+        Arc::new(Self { source: String::new(), hash: sha256(""), skill, intact: false, program: OnceLock::new() })
+    }
+
+    pub fn read(path: &Path) -> Result<Arc<Self>> {
+        File::open(path).and_then(read_limited).map(Self::new).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Error::NotFound(format!("there is no file {}", path.display())),
+            _ => Error::at(path, error),
+        })
+    }
+
+    pub fn version(&self) -> &str {
+        &self.hash[..12]
+    }
+
+    /// What its `# Status:` line says.
+    pub fn status(&self) -> Status {
+        self.skill.headers.status
+    }
+
+    /// What its `# Skill:` line says.
+    pub fn name(&self) -> Option<&str> {
+        self.skill.headers.name.as_ref().map(|name| name.text.as_str())
+    }
+
+    pub fn program(&self) -> Result<Arc<Program>, Failure> {
+        self.program.get_or_init(|| Program::check(self.skill.clone()).map(Arc::new)).clone()
+    }
+
+    /// What a signature covers: all but the `# Status:` and `# Tags:` headers. A line like them inside a string is
+    /// no header, and stays.
+    pub(crate) fn signed_text(&self) -> String {
+        let unsigned = self.skill.headers.lines.iter().filter(|line| line.is("Status") || line.is("Tags"));
+        let mut starts = unsigned.map(|line| line.span.start).peekable();
+        let mut offset = 0;
+        let kept = self.skill.text.split('\n').filter(|line| {
+            let start = offset;
+            offset += line.len() + 1;
+            starts.next_if_eq(&start).is_none()
+        });
+        kept.collect::<Vec<_>>().join("\n")
+    }
+
+    pub(crate) fn signed_hash(&self) -> String {
+        sha256(self.signed_text())
+    }
+
+    /// The same text with this `# Status:` and no other. It keeps a BOM and CRLF line ends.
+    pub(crate) fn with_status(&self, status: Status, signature: Option<&str>) -> Result<Arc<Self>> {
+        if !self.intact {
+            let cause = self.skill.problems.first().map_or("it cannot be read", |problem| &problem.message);
+            return Err(Error::Refused(format!("the skill is left as it is: {cause}")));
+        }
+        let line = format!("# Status: {status}{}", signature.map(|it| format!(" {it}")).unwrap_or_default());
+        let headers = &self.skill.headers;
+        let mut text = self.skill.text.clone();
+        let existing: Vec<_> = headers.lines.iter().filter(|line| line.is("Status")).collect();
+        for old in existing.iter().rev() {
+            text.replace_range(old.span.range(), &line);
+        }
+        if existing.is_empty() {
+            match headers.line("Skill") {
+                Some(name) => text.insert_str(name.span.end, &format!("\n{line}")),
+                None => {
+                    text.insert_str(headers.lines.first().map_or(0, |first| first.span.start), &format!("{line}\n"))
+                }
+            }
+        }
+        if self.source.split('\n').next().is_some_and(|first| first.ends_with('\r')) {
+            text = text.replace('\n', "\r\n");
+        }
+        let changed = Self::new(if self.source.starts_with('\u{feff}') { format!("\u{feff}{text}") } else { text });
+        if changed.status() != status {
+            return Err(Error::Refused("the skill's status cannot be set: give it a `# Skill: NAME` line".to_owned()));
+        }
+        Ok(changed)
+    }
+}
+
+fn problem(span: Span, message: String, remedy: &str) -> Problem {
+    Problem { kind: ProblemKind::Syntax, span, message, remedy: remedy.to_owned() }
+}

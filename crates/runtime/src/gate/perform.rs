@@ -1,0 +1,140 @@
+//! Carries out an effect that has passed the gate.
+
+use std::os::unix::process::ExitStatusExt;
+
+use base64::Engine;
+use skillfile_connectors::{ConnectorError, ToolResult};
+use skillfile_effects::command::{self, Command, CommandError};
+use skillfile_effects::files::FileError;
+use skillfile_lang::effect::Site;
+use skillfile_lang::{Class, Failure, Value, limits};
+
+use super::{Act, Cleared, Risk};
+use crate::Runtime;
+
+const NO_AGENT_CONNECTOR: &str = "no agent connector is configured, so nothing was sent";
+
+impl Runtime {
+    /// The value is scrubbed of secrets. `run_id` makes the effect's key unique among all runs.
+    pub(crate) async fn perform(&self, run_id: &str, site: &Site<'_>, cleared: Cleared<'_>) -> Result<Value, Failure> {
+        let value = match cleared.act {
+            Act::Command(argv) => return self.command(&argv).await,
+            Act::FileRead { path, base64 } => {
+                let path = path.clone();
+                return self.blocking(move |runtime| runtime.read_file(&path, base64)).await;
+            }
+            Act::FileWrite { path, content } => {
+                let (path, content) = (path.clone(), content.clone());
+                let written = Value::object([("path", path.clone().into()), ("bytes", content.len().into())]);
+                self.blocking(move |runtime| runtime.gate().files.write(&path, content.as_bytes()))
+                    .await
+                    .map_err(file_failure)?;
+                written
+            }
+            Act::Builtin(tool, arguments) => self.builtin(tool, arguments, run_id, site).await?,
+            Act::Tool { client, connector, tool, arguments } => {
+                let cut_off = |error: ConnectorError| Failure {
+                    uncertain: error.outcome_unknown() && cleared.risk != Risk::Repeatable,
+                    ..Failure::op(error)
+                };
+                let result = client.call(tool, &arguments, site.skill.author.as_deref()).await.map_err(cut_off)?;
+                if result.is_error {
+                    let cause = self.gate().scrub_value(tool_value(result)).to_text();
+                    return Err(Failure::op(format!("`{connector}.{tool}` failed: {}", clip(&cause))));
+                }
+                tool_value(result)
+            }
+            Act::Notify { agent } => Value::object([
+                ("agent", agent.into()),
+                ("dispatched", Value::list([] as [Value; 0])),
+                ("reason", NO_AGENT_CONNECTOR.into()),
+            ]),
+            Act::Deliver { agent, kind } => {
+                let (kind_field, skipped_field) = if agent.contains('@') {
+                    ("source_kind", "wake_skipped")
+                } else {
+                    ("output_kind", "delivery_skipped")
+                };
+                Value::object([
+                    ("agent_id", agent.into()),
+                    (kind_field, kind.as_str().into()),
+                    (skipped_field, true.into()),
+                    ("reason", NO_AGENT_CONNECTOR.into()),
+                ])
+            }
+            Act::Lookup { namespace, key } => {
+                let (namespace, key) = (namespace.clone(), key.clone());
+                self.blocking(move |runtime| runtime.lookup(&namespace, &key)).await?
+            }
+        };
+        Ok(self.gate().scrub_value(value))
+    }
+
+    async fn command(&self, argv: &[String]) -> Result<Value, Failure> {
+        let spec = Command { argv, env: &self.settings().child_env, max_output: limits::VALUE_BYTES - 2 };
+        let output = command::run(spec).await.map_err(|error| match error {
+            CommandError::OutputTooLarge { .. } => Failure::too_large("the command's output", limits::VALUE_BYTES),
+            other => Failure::op(other),
+        })?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(&self.gate().scrubber.scrub_bytes(bytes)).into_owned();
+        let ending = match (output.status.code(), output.status.signal()) {
+            (Some(0), _) => {
+                let stdout = text(&output.stdout);
+                return Ok(stdout.strip_suffix('\n').unwrap_or(&stdout).into());
+            }
+            (Some(code), _) => format!("exited with code {code}"),
+            (None, signal) => format!("was ended by signal {}", signal.unwrap_or_default()),
+        };
+        let stderr = text(&output.stderr_tail);
+        let said = Some(stderr.trim()).filter(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default();
+        Err(Failure::op(format!("`{}` {ending}{said}", argv.first().map_or("", String::as_str))))
+    }
+
+    fn read_file(&self, path: &str, base64: bool) -> Result<Value, Failure> {
+        let bytes = self.gate().files.read(path, limits::VALUE_BYTES).map_err(file_failure)?;
+        let bytes = self.gate().scrubber.scrub_bytes(&bytes);
+        if base64 {
+            return Ok(base64::engine::general_purpose::STANDARD.encode(bytes).into());
+        }
+        std::str::from_utf8(&bytes).map(Value::from).map_err(|error| {
+            Failure::op(format!("{path} is not UTF-8 text: {error}")).remedy(r#"Read it with `encoding="base64"`."#)
+        })
+    }
+}
+
+fn file_failure(error: FileError) -> Failure {
+    Failure::new(if error.refused() { Class::PathNotAllowed } else { Class::Op }, error.to_string())
+}
+
+/// A tool can fail with a whole page of text.
+fn clip(text: &str) -> &str {
+    &text[..text.floor_char_boundary(4096)]
+}
+
+/// Text that is JSON gives its value. Structured content is used when the text is missing or only describes it.
+fn tool_value(result: ToolResult) -> Value {
+    let parse =
+        |text: &str| text.trim_start().starts_with(['{', '[', '"']).then(|| Value::from_json(text).ok()).flatten();
+    let raw = |json: &serde_json::value::RawValue| Value::from_json(json.get()).unwrap_or_else(|_| json.get().into());
+    let from_text = match result.texts.as_slice() {
+        [] if result.other.is_empty() => Value::Null,
+        [] => Value::list(result.other.iter().map(|block| raw(block))),
+        [text] => match parse(text) {
+            Some(value) => return value,
+            None => Value::infer(text.as_str().into()),
+        },
+        texts => match texts.iter().map(|text| parse(text)).collect::<Option<Vec<_>>>() {
+            Some(values) => return Value::list(values),
+            None => texts.join("\n").into(),
+        },
+    };
+    let Some(structured) = result.structured.map(|json| raw(&json)) else { return from_text };
+    // SDKs wrap a plain result, as in `{"content": "…"}`.
+    let fields = structured.as_object().filter(|fields| fields.len() == 1);
+    match fields.and_then(|fields| fields.values().next()) {
+        Some(only @ (Value::Text(_) | Value::Number(_) | Value::Bool(_))) if only.to_text() == from_text.to_text() => {
+            only.clone()
+        }
+        _ => structured,
+    }
+}

@@ -1,0 +1,56 @@
+//! The host of a mechanical run. It has no way to perform anything, and says what would happen instead.
+
+use std::time::{Duration, Instant};
+
+use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Site};
+use skillfile_lang::filter::shell_quote;
+use skillfile_lang::{Failure, Value};
+
+use super::check_deadline;
+use crate::{Runtime, to_json};
+
+pub(super) struct Dry<'a> {
+    pub(super) runtime: &'a Runtime,
+    pub(super) started: Instant,
+}
+
+impl Host for Dry<'_> {
+    async fn perform(&self, site: &Site<'_>, effect: &Effect) -> Result<Value, Failure> {
+        self.runtime.check_declared(site, effect)?;
+        Ok(Value::Unknown(format!("[result of {}]", effect.label()).into()))
+    }
+
+    async fn load(&self, _site: &Site<'_>, name: &str) -> Result<Loaded, Failure> {
+        self.runtime.child(name, true).map(|(loaded, _)| loaded)
+    }
+
+    async fn checkpoint(&self, _steps: u64, deadline: Option<Deadline>) -> Result<(), Failure> {
+        tokio::task::yield_now().await;
+        check_deadline(self.started, deadline)
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn narrate(&self, effect: &Effect) -> Option<String> {
+        let action = match effect {
+            Effect::Command { argv } => {
+                let word = |word: String| {
+                    if word.is_empty() || word.contains([' ', '\'', '"']) { shell_quote(&word) } else { word }
+                };
+                format!("run: {}", argv.iter().map(|it| word(it.to_string())).collect::<Vec<_>>().join(" "))
+            }
+            Effect::Script { script } => format!("run in bash: {script}"),
+            Effect::FileRead { path, .. } => format!("read {path}"),
+            Effect::FileWrite { path, content } => format!("write {} bytes to {path}", content.len()),
+            Effect::Builtin { arguments, .. } | Effect::Tool { arguments, .. } => {
+                format!("call {} with {}", effect.label(), to_json(arguments))
+            }
+            Effect::Notify { agent, message, .. } => format!("notify {agent}: {message}"),
+            Effect::Deliver { .. } | Effect::Lookup { .. } => return None,
+        };
+        let refusal = self.runtime.check_allowlists(effect).err().map(|it| format!(" (but {it})")).unwrap_or_default();
+        Some(format!("Would {action}{refusal}"))
+    }
+}

@@ -1,0 +1,95 @@
+//! Where skills are kept. A store holds texts and a log for each name; what they mean is the catalogue's business.
+
+mod files;
+mod sqlite;
+mod watch;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use skillfile_config::{Config, SkillStoreKind};
+use skillfile_lang::Status;
+
+use crate::document::Document;
+use crate::error::Result;
+
+pub(crate) trait Store: Send + Sync {
+    /// Cheap, and different whenever `read` would give something else. `None` if that cannot be told.
+    fn stamp(&self, name: &str) -> Option<Stamp>;
+    fn read(&self, name: &str) -> Result<Stored>;
+    /// The text of a version in the log.
+    fn text(&self, name: &str, hash: &str) -> Result<Option<Vec<u8>>>;
+    fn names(&self) -> Result<Vec<String>>;
+    /// The names that may have changed since the last call, or `None` for all of them.
+    fn changes(&self) -> Option<Vec<String>>;
+    /// Reads, decides and writes while no other thread or process can. The change is on disk when this returns.
+    fn update(&self, name: &str, decide: &mut dyn FnMut(Stored) -> Result<Update>) -> Result<()>;
+}
+
+pub(crate) fn open(config: &Config) -> Result<Box<dyn Store>> {
+    Ok(match &config.wiring.skill_store {
+        SkillStoreKind::Filesystem => Box::new(files::FileStore::new(config.settings.skills_dir.clone())),
+        SkillStoreKind::Sqlite(path) => Box::new(sqlite::SqliteStore::open(path)?),
+    })
+}
+
+pub(crate) type Stamp = u64;
+
+#[derive(Debug, Default)]
+pub(crate) struct Stored {
+    /// `None` if there is no such skill. Its log outlives it.
+    pub(crate) text: Option<Vec<u8>>,
+    pub(crate) log: Vec<Version>,
+    /// Unix seconds.
+    pub(crate) updated_at: i64,
+}
+
+pub(crate) struct Update {
+    pub(crate) current: Current,
+    /// To add to the log, each with its text.
+    pub(crate) versions: Vec<(Version, Vec<u8>)>,
+}
+
+pub(crate) enum Current {
+    Keep,
+    Replace(Arc<Document>),
+    Remove,
+}
+
+/// A line of a skill's log. The fields up to `previous_status` are Skillscript's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Version {
+    pub name: String,
+    pub version: String,
+    pub content_hash: String,
+    pub status: Status,
+    /// Unix seconds.
+    pub changed_at: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_status: Option<Status>,
+    /// `None` in a line that Skillscript wrote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// SHA-256 of the text without its `# Status:` and `# Tags:`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed_hash: Option<String>,
+    /// Of a [`Change::Proposed`]: the `signed_hash` of the text that it would replace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit_of: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Written,
+    /// An edit that waits beside the current text.
+    Proposed,
+    Approved,
+    /// To Draft or Disabled.
+    Withdrawn,
+    /// A text that an editor put there, noted before it was replaced.
+    Found,
+    Deleted,
+}

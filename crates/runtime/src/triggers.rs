@@ -1,0 +1,242 @@
+//! Triggers: those in the headers of approved skills, and those that clients register.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use skillfile_lang::suggest::excerpt;
+use skillfile_lang::tree::TriggerSource;
+use skillfile_lang::{Text, cron};
+
+use crate::document::sha256;
+use crate::error::{Error, Result};
+use crate::{Runtime, unix_ms};
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trigger {
+    pub id: String,
+    pub skill_name: String,
+    pub source: TriggerSource,
+    /// The cron expression, or the event's name in lower case.
+    pub name: String,
+    /// It comes from a `# Triggers:` header.
+    pub declarative: bool,
+    pub enabled: bool,
+    /// A client registered it, and no person has approved it yet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaiting_approval: bool,
+    /// Unix seconds, like `expires_at`.
+    pub registered_at: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<i64>,
+    /// The inputs that an event can carry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub params: Option<Vec<Text>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct NewTrigger {
+    pub skill_name: String,
+    pub source: TriggerSource,
+    pub name: String,
+    pub expires_at: Option<i64>,
+}
+
+/// Skillscript's `triggers.json`.
+#[derive(Deserialize)]
+struct TriggersFile {
+    triggers: Vec<FileTrigger>,
+}
+
+#[derive(Deserialize)]
+struct FileTrigger {
+    id: String,
+    registered_at: i64,
+    enabled: Option<bool>,
+    #[serde(flatten)]
+    trigger: NewTrigger,
+}
+
+fn number(id: &str) -> Option<i64> {
+    id.strip_prefix("trig-")?.parse().ok()
+}
+
+/// Events ignore case, and cron the spaces between its fields.
+fn normal_name(source: TriggerSource, name: &str) -> String {
+    match source {
+        TriggerSource::Cron => name.split_whitespace().collect::<Vec<_>>().join(" "),
+        TriggerSource::Event => name.trim().to_lowercase(),
+    }
+}
+
+/// The same for as long as the header has that trigger.
+fn header_id(skill: &str, source: TriggerSource, name: &str) -> String {
+    format!("trig-h{}", &sha256([skill, source.as_str(), name].join("\n"))[..10])
+}
+
+impl Runtime {
+    /// Of one skill, or of all.
+    pub fn triggers(&self, skill: Option<&str>) -> Result<Vec<Trigger>> {
+        let (paused, registered): (Vec<_>, Vec<_>) = self.stored_triggers()?.into_iter().partition(|it| it.declarative);
+        let entries = match skill {
+            Some(name) => self.find(name).into_iter().collect(),
+            None => self.skills()?,
+        };
+        let mut triggers = Vec::new();
+        for entry in entries.iter().filter(|entry| entry.clearance.is_ok()) {
+            for declared in &entry.current.skill.headers.triggers {
+                let name = normal_name(declared.source, &declared.name.text);
+                let id = header_id(&entry.name, declared.source, &name);
+                triggers.push(Trigger {
+                    enabled: paused.iter().all(|stored| stored.id != id || stored.enabled),
+                    id,
+                    skill_name: entry.name.to_string(),
+                    source: declared.source,
+                    name,
+                    declarative: true,
+                    awaiting_approval: false,
+                    registered_at: entry.updated_at,
+                    expires_at: None,
+                    params: None,
+                });
+            }
+        }
+        triggers.dedup_by(|a, b| a.id == b.id);
+        triggers.extend(registered.into_iter().filter(|trigger| skill.is_none_or(|name| trigger.skill_name == name)));
+        for trigger in triggers.iter_mut().filter(|trigger| trigger.source == TriggerSource::Event) {
+            let entry = self.find(&trigger.skill_name);
+            trigger.params =
+                entry.map(|it| it.current.skill.headers.inputs.iter().map(|it| it.var.name.clone()).collect());
+        }
+        Ok(triggers)
+    }
+
+    /// Unless the operator trusts clients, it waits for `skillfile approve`. Registering it again changes nothing
+    /// but its expiry, and a later expiry needs approval again.
+    pub fn register_trigger(&self, new: &NewTrigger) -> Result<Trigger> {
+        self.skill(&new.skill_name)?;
+        let name = normal_name(new.source, &new.name);
+        let checked = match new.source {
+            TriggerSource::Cron => cron::check(&name),
+            TriggerSource::Event if name.is_empty() || name.len() > 256 => Err("a name has 1 to 256 bytes".to_owned()),
+            TriggerSource::Event => Ok(()),
+        };
+        checked.map_err(|cause| {
+            Error::Refused(format!("`{}` is no {} trigger: {cause}", excerpt(&name), new.source.as_str()))
+        })?;
+        if new.expires_at.is_some_and(|expiry| expiry <= unix_ms() / 1000) {
+            return Err(Error::Refused("`expires_at` is in the past; it takes Unix seconds".to_owned()));
+        }
+        let trusted = !self.settings().force_always_draft;
+        let sql = "INSERT INTO triggers VALUES (NULL, ?1, ?2, ?3, false, true, ?4, unixepoch(), ?5)
+                   ON CONFLICT DO UPDATE SET
+                       approved = ?4 OR (approved AND (expires_at IS NULL OR coalesce(?5 <= expires_at, false))), expires_at = ?5
+                   RETURNING number";
+        let values = params![new.skill_name, new.source.as_str(), name, trusted, new.expires_at];
+        let number: i64 = self.with_triggers(|connection| connection.query_row(sql, values, |row| row.get(0)))?;
+        let id = format!("trig-{number}");
+        if trusted {
+            self.approve_trigger(&id)?;
+        }
+        self.trigger(&id)?.ok_or_else(|| Error::NotFound("the trigger has just been removed".to_owned()))
+    }
+
+    /// An event belongs to one skill, so any other registration of it goes.
+    pub(crate) fn approve_trigger(&self, id: &str) -> Result<()> {
+        self.with_triggers(|connection| {
+            let rivals = "DELETE FROM triggers WHERE number != ?1 AND source = 'event' AND NOT declarative
+                          AND name = (SELECT name FROM triggers WHERE number = ?1 AND source = 'event')";
+            connection.execute(rivals, [number(id)])?;
+            connection.execute("UPDATE triggers SET approved = true WHERE number = ?", [number(id)]).map(drop)
+        })
+    }
+
+    /// Whether there was such a trigger.
+    pub fn unregister_trigger(&self, id: &str) -> Result<bool> {
+        if let Some(trigger) = self.trigger(id)?.filter(|trigger| trigger.declarative) {
+            return Err(Error::Refused(format!(
+                "this trigger is in the `# Triggers:` line of `{}`: edit that, or pause it with set_trigger_enabled",
+                trigger.skill_name
+            )));
+        }
+        let sql = "DELETE FROM triggers WHERE number = ? AND NOT declarative";
+        self.with_triggers(|connection| connection.execute(sql, [number(id)])).map(|removed| removed > 0)
+    }
+
+    pub fn set_trigger_enabled(&self, id: &str, enabled: bool) -> Result<Option<Trigger>> {
+        let Some(trigger) = self.trigger(id)? else { return Ok(None) };
+        let sql = "INSERT INTO triggers VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?4, unixepoch(), NULL) ON CONFLICT DO UPDATE SET enabled = ?5";
+        let values = params![trigger.skill_name, trigger.source.as_str(), trigger.name, trigger.declarative, enabled];
+        self.with_triggers(|connection| connection.execute(sql, values))?;
+        Ok(Some(Trigger { enabled, ..trigger }))
+    }
+
+    pub(crate) fn forget_triggers(&self, skill: &str) -> Result<()> {
+        self.with_triggers(|connection| connection.execute("DELETE FROM triggers WHERE skill = ?", [skill])).map(drop)
+    }
+
+    fn trigger(&self, id: &str) -> Result<Option<Trigger>> {
+        Ok(self.triggers(None)?.into_iter().find(|trigger| trigger.id == id))
+    }
+
+    fn stored_triggers(&self) -> Result<Vec<Trigger>> {
+        let sql = "SELECT number, skill, json_quote(source), name, declarative, enabled, NOT approved, registered_at, expires_at
+                   FROM triggers WHERE coalesce(expires_at > unixepoch(), true) ORDER BY number";
+        let trigger = |row: &rusqlite::Row<'_>| {
+            let (skill_name, name, declarative): (String, String, bool) = (row.get(1)?, row.get(3)?, row.get(4)?);
+            let source = crate::journal::json_column(row, 2)?;
+            Ok(Trigger {
+                id: if declarative {
+                    header_id(&skill_name, source, &name)
+                } else {
+                    format!("trig-{}", row.get::<_, i64>(0)?)
+                },
+                skill_name,
+                source,
+                name,
+                declarative,
+                enabled: row.get(5)?,
+                awaiting_approval: row.get(6)?,
+                registered_at: row.get(7)?,
+                expires_at: row.get(8)?,
+                params: None,
+            })
+        };
+        self.with_triggers(|connection| connection.prepare_cached(sql)?.query_map([], trigger)?.collect())
+    }
+
+    /// The first use takes over Skillscript's `triggers.json`, which is left as it is.
+    fn with_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let (journal, path) = (self.journal()?, &self.settings().triggers_file);
+        let is_done = |connection: &mut Connection| {
+            connection.prepare_cached("SELECT 1 FROM imports WHERE file = 'triggers'")?.exists([])
+        };
+        match fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            _ if journal.with(is_done)? => {}
+            read => {
+                let json = read.map_err(|error| Error::at(path, error))?;
+                let file = serde_json::from_slice(&json).map_err(|error| Error::at(path, error))?;
+                journal.with(|connection| import(connection, &file))?;
+            }
+        }
+        journal.with(work)
+    }
+}
+
+fn import(connection: &mut Connection, file: &TriggersFile) -> rusqlite::Result<()> {
+    let transaction = connection.transaction()?;
+    if transaction.execute("INSERT OR IGNORE INTO imports VALUES ('triggers')", [])? > 0 {
+        for FileTrigger { id, registered_at, enabled, trigger } in &file.triggers {
+            let name = normal_name(trigger.source, &trigger.name);
+            transaction.execute(
+                "INSERT OR IGNORE INTO triggers
+                 VALUES ((SELECT ?1 WHERE ?1 NOT IN (SELECT number FROM triggers)), ?2, ?3, ?4, false, ?5, true, ?6, ?7)",
+                params![number(id), trigger.skill_name, trigger.source.as_str(), name, enabled.unwrap_or(true), registered_at, trigger.expires_at],
+            )?;
+        }
+    }
+    transaction.commit()
+}
