@@ -1,9 +1,12 @@
 //! Indented blocks, and how parsing goes on after an op that is wrong.
 
-use super::template::{Escapes, indent, triple_quote_length};
-use super::{Parsed, Parser, malformed, problem, syntax};
+use super::cursor::{self, MARGIN};
+use super::template::{Escapes, triple_quote_length};
+use super::{Parsed, Parser, malformed, problem, room_for_one, syntax};
 use crate::span::Span;
 use crate::tree::{Branch, Expr, Name, Op, OpKind, ProblemKind, Var};
+
+const USE_SPACES: &str = "Indent with spaces; four are usual.";
 
 impl Parser<'_> {
     /// Moves to the start of the next line that is neither blank nor a comment, and gives its indentation.
@@ -13,7 +16,7 @@ impl Parser<'_> {
             if self.sees("#") {
                 self.header();
             } else if !self.at_line_end() {
-                return Some(indent(self.rest()));
+                return Some(cursor::depth(self.rest()));
             }
             self.next_line();
         }
@@ -22,19 +25,29 @@ impl Parser<'_> {
 
     /// The ops indented further than `outer`. With `needs`, it is a target's body, which may hold `needs:` lines.
     pub(super) fn block(&mut self, outer: usize, mut needs: Option<&mut Vec<Name>>) -> Vec<Op> {
-        let mut ops = Vec::new();
-        let mut expected = None;
+        let mut ops = room_for_one();
+        // That of the first op, and the last other one that was reported: either may be the mistake.
+        let (mut expected, mut reported) = (None, None);
         while let Some(depth) = self.next_indent().filter(|&depth| depth > outer) {
-            let expected = *expected.get_or_insert(depth);
-            let margin = Span::new(self.at, self.at + depth);
-            if margin.of(self.text).contains('\t') {
-                let remedy = "Indent with spaces; four are usual.";
-                self.report(*problem(ProblemKind::Indentation, margin, "this line is indented with a tab", remedy));
-            } else if depth != expected {
-                let message = format!("this line is indented by {depth} spaces, but its block by {expected}");
-                self.report(*problem(ProblemKind::Indentation, margin, message, "Line up the ops of a block."));
+            let start = self.at;
+            self.skip_while(|letter| letter == ' ');
+            let odd = self.peek().filter(|letter| MARGIN.contains(letter));
+            self.skip_while(|letter| MARGIN.contains(&letter));
+            let fault = match odd {
+                Some('\t') => Some(("this line is indented with a tab".to_owned(), USE_SPACES)),
+                Some(_) => Some(("this line is indented with a no-break space".to_owned(), USE_SPACES)),
+                None if self.sees_branch() => None,
+                None => {
+                    let expected = *expected.get_or_insert(depth);
+                    (depth != expected && reported.replace(depth) != Some(depth)).then(|| {
+                        let message = format!("this line is indented by {depth} spaces, but its block by {expected}");
+                        (message, "Line up the ops of a block.")
+                    })
+                }
+            };
+            if let Some((message, remedy)) = fault {
+                self.report(*problem(ProblemKind::Indentation, self.since(start), message, remedy));
             }
-            self.at = margin.end;
             let lists_needs = |parser: &mut Self| (parser.eat_word("needs") && parser.eat(":")).then_some(());
             match needs.as_deref_mut() {
                 Some(needs) if self.attempt(lists_needs).is_some() => needs.extend(self.target_names()),
@@ -44,18 +57,23 @@ impl Parser<'_> {
         ops
     }
 
+    fn sees_branch(&self) -> bool {
+        self.sees_word("elif") || self.sees_word("else")
+    }
+
     fn op(&mut self, depth: usize) -> Op {
+        self.op_depth = depth;
         let line = self.rest_of_line();
         if self.eat_word("if") {
             return Op { kind: self.branches(depth, line), span: line };
         }
         let parsed = if self.eat_word("foreach") {
             self.foreach(depth, line)
-        } else if self.sees_word("elif") || self.sees_word("else") {
+        } else if self.sees_branch() {
             let remedy = "Line it up with its `if`. The `else:` that handles a target's errors is not indented.";
             syntax(line, "this branch follows no `if`", remedy)
         } else {
-            self.simple_op(depth).map(|kind| {
+            self.simple_op().map(|kind| {
                 let span = Span::new(line.start, line.start + self.since(line.start).of(self.text).trim_end().len());
                 self.next_line();
                 Op { kind, span }
@@ -65,18 +83,23 @@ impl Parser<'_> {
     }
 
     fn branches(&mut self, depth: usize, mut line: Span) -> OpKind {
-        let mut branches = Vec::new();
+        let mut branches = room_for_one();
         let mut is_else = false;
         loop {
+            self.op_depth = depth;
             let condition = if is_else { self.block_colon().map(|()| None) } else { self.condition().map(Some) };
             let sound = condition.is_ok();
+            if !sound && line.of(self.text).ends_with(':') {
+                // An open bracket may have led into the block.
+                self.at = line.start;
+            }
             let condition = self.recover(condition).flatten();
             branches.push(Branch { condition, body: self.body(depth, line, sound), span: line });
             if is_else || self.next_indent() != Some(depth) {
                 break;
             }
             let next = self.attempt(|parser| {
-                parser.at += depth;
+                parser.skip_spaces();
                 line = parser.rest_of_line();
                 if parser.eat_word("elif") { Some(false) } else { parser.eat_word("else").then_some(true) }
             });
@@ -133,7 +156,6 @@ impl Parser<'_> {
 
     /// The block under `line`. One with only comments is fine; one that is not there was probably not indented.
     fn body(&mut self, depth: usize, line: Span, sound: bool) -> Vec<Op> {
-        self.at = self.at.max(line.start);
         self.next_line();
         let has_comment = self.rest().trim_start().starts_with('#');
         let body = self.nested(|parser| Ok(parser.block(depth, None)));
@@ -155,26 +177,34 @@ impl Parser<'_> {
         self.at = line.start;
         let mut body = Vec::new();
         let mut last = line;
-        if line.of(self.text).ends_with(':') {
+        if line.of(self.text).ends_with(':') || self.sees_word("foreach") || self.sees_branch() {
             body = self.body(depth, line, false);
         } else {
-            loop {
-                while let Some(quote) = self.rest_of_line().of(self.text).find(r#"""""#) {
-                    self.at += quote + 3;
-                    self.at += triple_quote_length(self.rest()).map_or(0, |length| length + 3);
-                }
-                last.end = self.line_end();
-                self.next_line();
-                let closes = self.rest_of_line().of(self.text).trim_start().starts_with([')', ']', '}']);
-                if self.at_line_end() || !(closes || indent(self.rest()) > depth) {
-                    break;
-                }
+            self.skip_line_and_strings();
+            while self.attempt(Self::continuation).is_some() {
+                self.skip_line_and_strings();
             }
+            last.end = self.at;
+            self.next_line();
         }
         let resume = self.at;
         let binds = self.within(last, Self::guess_binding);
         self.at = resume;
         Op { kind: OpKind::Invalid { binds, body }, span: line }
+    }
+
+    /// Moves to the first line end that is outside triple quotes.
+    fn skip_line_and_strings(&mut self) {
+        let mut strings_end = true;
+        while let Some(letter) = self.peek().filter(|&letter| letter != '\n') {
+            if strings_end && self.eat(r#"""""#) {
+                let length = triple_quote_length(self.rest());
+                strings_end = length.is_some();
+                self.at += length.map_or(0, |length| length + 3);
+            } else if !self.eat(r#"\""#) {
+                self.at += letter.len_utf8();
+            }
+        }
     }
 
     fn guess_binding(&mut self) -> Option<Var> {
@@ -183,7 +213,7 @@ impl Parser<'_> {
         if let Some(arrow) = arrow.filter(|_| !assigns) {
             self.at += arrow + 2;
         }
-        self.take_while(|letter| " ${".contains(letter));
+        self.skip_while(|letter| " ${".contains(letter));
         let name = self.name()?;
         self.skip_spaces();
         (assigns || arrow.is_some() || self.sees("=")).then(|| self.var(name))

@@ -1,11 +1,12 @@
 //! Calls: `name(key=value, …)` and `$ tool key=value …`, each with `-> VAR` and `(fallback: …)`.
 
+use super::arguments::Arguments;
+use super::cursor::depth;
 use super::expr::Place;
 use super::template::Escapes;
-use super::{Parsed, Parser, command, malformed, problem, syntax};
+use super::{Parsed, Parser, malformed, problem, syntax};
 use crate::span::Span;
-use crate::suggest::did_you_mean;
-use crate::tree::{Action, Argument, Call, Expr, Name, OpKind, ProblemKind, Shell, Template, ToolCall};
+use crate::tree::{Action, Argument, Call, Expr, Name, OpKind, ProblemKind, Template, ToolCall};
 
 /// The built-in ops, each with the arguments that it takes besides `timeout` and `approved`.
 pub(super) const FUNCTIONS: [(&str, &[&str]); 7] = [
@@ -17,83 +18,6 @@ pub(super) const FUNCTIONS: [(&str, &[&str]); 7] = [
     ("inline", &["skill"]),
     ("execute_skill", &["name", "skill_name", "inputs"]),
 ];
-
-/// The arguments of a call that have not been used yet.
-struct Arguments<'a> {
-    op: &'a Name,
-    list: Vec<Argument>,
-}
-
-impl Arguments<'_> {
-    fn take(&mut self, name: &str) -> Option<Expr> {
-        self.list.iter().position(|argument| argument.name.text == name).map(|at| self.list.remove(at).value)
-    }
-
-    fn require(&mut self, name: &str) -> Parsed<Expr> {
-        let op = self.op;
-        let missing = || malformed(op.span, format!("`{}` needs `{name}=`", op.text), format!("Add `{name}=\"…\"`."));
-        self.take(name).map_or_else(missing, Ok)
-    }
-
-    fn check_unique(&self) -> Parsed<()> {
-        let mut seen = foldhash::HashSet::default();
-        match self.list.iter().find(|argument| self.list.len() > 1 && !seen.insert(&argument.name.text)) {
-            Some(twice) => malformed(twice.name.span, format!("`{}=` is given twice", twice.name.text), "Keep one."),
-            None => Ok(()),
-        }
-    }
-
-    fn check_known(&self, known: &[&str]) -> Parsed<()> {
-        let all = || known.iter().copied().chain(["timeout", "approved"]);
-        let Some(Argument { name, .. }) = self.list.iter().find(|it| !all().any(|known| it.name.text == known)) else {
-            return Ok(());
-        };
-        let remedy = match name.text.as_str() {
-            "fallback" => r#"A fallback follows the call: `-> R (fallback: "…")`."#.to_owned(),
-            other => format!("{}It takes `{}`.", did_you_mean(other, all()), known.join("`, `")),
-        };
-        malformed(name.span, format!("`{}` has no argument `{}`", self.op.text, name.text), remedy)
-    }
-
-    fn shell(&mut self, is_script: bool) -> Parsed<Shell> {
-        let words = match (self.take("command"), self.take("argv")) {
-            (Some(command), None) if is_script => return Ok(Shell::Script(text_of(command)?)),
-            (Some(command), None) => Shell::Command(command::split(text_of(command)?)?),
-            (None, Some(argv)) if is_script => {
-                return syntax(argv.span(), "`argv=` starts no shell, so `unsafe=true` does not apply", "Remove one.");
-            }
-            (None, Some(Expr::List(words, _))) => Shell::Argv(words.into_iter().map(text_of).collect::<Parsed<_>>()?),
-            (None, Some(other)) => {
-                return syntax(other.span(), "`argv=` takes a list in brackets", r#"Write `argv=["ls", "${DIR}"]`."#);
-            }
-            (Some(_), Some(argv)) => return syntax(argv.span(), "`shell` takes `command=` or `argv=`", "Remove one."),
-            (None, None) => return malformed(self.op.span, "`shell` needs `command=` or `argv=`", "Add one."),
-        };
-        match &words {
-            Shell::Command(list) | Shell::Argv(list) if list.is_empty() => {
-                syntax(self.op.span, "this command is empty", "Name the program to run.")
-            }
-            _ => Ok(words),
-        }
-    }
-
-    fn execute_skill(&mut self) -> Parsed<Action> {
-        let skill = match (self.take("name"), self.take("skill_name")) {
-            (Some(name), Some(alias)) if name.as_fixed().is_none() || name.as_fixed() != alias.as_fixed() => {
-                return syntax(alias.span(), "`name=` and `skill_name=` are the same argument", "Keep `name=`.");
-            }
-            (name, alias) => name.or(alias).map_or_else(|| self.require("name"), Ok)?,
-        };
-        Ok(Action::ExecuteSkill { skill, inputs: self.take("inputs"), arguments: std::mem::take(&mut self.list) })
-    }
-}
-
-fn text_of(expr: Expr) -> Parsed<Template> {
-    match expr {
-        Expr::Quoted(template) | Expr::Bare(template) => Ok(template),
-        other => syntax(other.span(), "this must be text", r#"Write `command="ls -l"` or `argv=["ls", "-l"]`."#),
-    }
-}
 
 impl Parser<'_> {
     /// After the name of a built-in op, at its parenthesis.
@@ -132,7 +56,12 @@ impl Parser<'_> {
 
     /// Looks ahead for `unsafe=true`, which changes how the command before it reads.
     fn is_script(&mut self) -> Parsed<bool> {
-        let arguments = self.look(|parser| parser.function_arguments(true, &["command"]))?;
+        let read = |parser: &mut Self, is_script| parser.look(|it| it.function_arguments(is_script, &["command"]));
+        let arguments = read(self, true).map_err(|as_script| {
+            // Advice about bash is of no use if this is no script.
+            let is_plain = !self.rest_of_line().of(self.text).contains("unsafe");
+            read(self, false).err().filter(|_| is_plain).unwrap_or(as_script)
+        })?;
         let Some(flag) = arguments.iter().find(|argument| argument.name.text == "unsafe") else { return Ok(false) };
         match flag.value.as_fixed() {
             Some(word) if word.eq_ignore_ascii_case("true") => Ok(true),
@@ -159,7 +88,7 @@ impl Parser<'_> {
     /// `name=`, if that is next.
     fn argument_name(&mut self) -> Parsed<Option<Name>> {
         let start = self.at;
-        let name = self.take_while(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
+        let name = self.take_while(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-' | '.'));
         self.skip_spaces();
         if !name.text.is_empty() && self.eat("=") {
             // `a= b=1` lacks a value, and must not take `b=1` for one.
@@ -183,7 +112,7 @@ impl Parser<'_> {
     }
 
     /// After `$ `. Deeper lines that start with `name=` or `->` continue the call.
-    pub(super) fn tool(&mut self, indent: usize) -> Parsed<OpKind> {
+    pub(super) fn tool(&mut self) -> Parsed<OpKind> {
         let word = self.take_while(|letter| letter.is_alphanumeric() || "_-.:/".contains(letter));
         let (connector, tool) = match word.text.split_once('.') {
             Some((connector, tool)) => {
@@ -205,7 +134,7 @@ impl Parser<'_> {
         let operand = if word.text == "json_parse" { Some(self.json_operand(&word)?) } else { None };
         let mut arguments = Arguments { op: &word, list: Vec::new() };
         let mut strays = Vec::new();
-        while operand.is_none() && self.more_tool_arguments(indent) {
+        while operand.is_none() && self.more_tool_arguments() {
             match self.argument_name()? {
                 Some(name) => arguments.list.push(Argument { name, value: self.expr(Place::ToolArgument)? }),
                 None => strays.push(self.expr(Place::ToolArgument)?),
@@ -230,10 +159,10 @@ impl Parser<'_> {
         })
     }
 
-    fn more_tool_arguments(&mut self, indent: usize) -> bool {
+    fn more_tool_arguments(&mut self) -> bool {
         self.skip_spaces();
         self.attempt(|parser| {
-            let deeper = parser.eat("\n") && super::template::indent(parser.rest()) > indent;
+            let deeper = parser.eat("\n") && depth(parser.rest()) > parser.op_depth;
             (deeper && parser.look(Self::continues_with_name)).then(|| parser.skip_spaces())
         });
         !self.at_trailer()
@@ -246,7 +175,17 @@ impl Parser<'_> {
     /// With references in it, a list or an object is built from values, so that none can change its structure.
     /// Anything else is text, which must be JSON when the op runs.
     fn json_operand(&mut self, op: &Name) -> Parsed<Expr> {
-        match self.attempt(|parser| parser.delimited(Escapes::Basic).ok().flatten().filter(|_| parser.at_trailer())) {
+        let line = self.rest_of_line();
+        let literal = self.delimited(Escapes::Basic);
+        let literal = if self.since(line.start).of(self.text).contains('\n') {
+            literal?
+        } else {
+            literal.ok().flatten().filter(|_| self.at_trailer())
+        };
+        if literal.is_none() {
+            self.at = line.start;
+        }
+        match literal {
             Some(expr @ (Expr::List(_, span) | Expr::Object(_, span))) => {
                 let mut fixed = true;
                 expr.each_template(&mut |template| fixed &= template.as_fixed().is_some());
@@ -270,8 +209,10 @@ impl Parser<'_> {
         action: impl FnOnce(&mut Arguments) -> Parsed<Action>,
     ) -> Parsed<OpKind> {
         let timeout = arguments.take("timeout");
-        if let Some(template) = timeout.as_ref().and_then(Expr::as_template) {
-            self.check_seconds(template, "timeout=")?;
+        match &timeout {
+            Some(Expr::Bare(template) | Expr::Quoted(template)) => self.check_seconds(template, "timeout=")?,
+            Some(other) => return malformed(other.span(), "`timeout=` takes seconds", "Write a number, such as 30."),
+            None => {}
         }
         let is_reason = |reason: &Expr| !matches!(reason.as_fixed().map(str::trim), Some("" | "false"));
         let approved = arguments.take("approved").filter(is_reason);

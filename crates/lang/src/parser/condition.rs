@@ -104,15 +104,18 @@ impl Parser<'_> {
         let expr = match self.delimited(Escapes::Basic)? {
             Some(expr) => expr,
             None => {
-                let template =
-                    self.bare(|rest| rest.starts_with(|it: char| it.is_whitespace() || "=!<>():&|".contains(it)))?;
+                let template = self.bare(|rest| {
+                    rest.starts_with(|it: char| {
+                        it.is_whitespace() || matches!(it, '=' | '!' | '<' | '>' | '(' | ')' | ':' | '&' | '|')
+                    })
+                })?;
                 let word = template.span.of(self.text);
-                let is_literal = Number::parse(word).is_some() || Value::infer(word.into()).as_str().is_none();
+                let is_literal = || Number::parse(word).is_some() || Value::infer(word.into()).as_str().is_none();
                 if word.is_empty() {
                     let remedy = if self.sees("!") { "Write `not`." } else { FORMS };
                     return invalid(self.here(), "a value is missing in this condition", remedy);
                 }
-                if template.as_fixed().is_some() && !is_literal {
+                if template.as_fixed().is_some() && !is_literal() {
                     let name = word.trim_start_matches('$');
                     let remedy = format!("Write `\"{word}\"` for that text, or `${{{name}}}` for a variable.");
                     return invalid(template.span, format!("`{word}` is neither quoted nor a reference"), remedy);

@@ -1,9 +1,10 @@
 //! Values: strings, bare words, lists and objects.
 
-use super::template::Escapes;
-use super::{Parsed, Parser, malformed};
+use super::template::{Escapes, empty_template};
+use super::{Parsed, Parser, malformed, room_for_one};
 use crate::span::Span;
 use crate::tree::{Expr, Part, Template};
+use crate::value::Value;
 
 /// Where a value stands, which decides what ends a bare one.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,12 +65,20 @@ impl Parser<'_> {
         closer: &str,
         mut item: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
+        let not_closed = || {
+            let remedy =
+                format!("Add `{closer}`. To go on in the next line, put a comma and indent that line further.");
+            malformed(Span::new(opened, opened + 1), "this bracket is not closed", remedy)
+        };
         self.nested(|parser| {
-            let mut items = Vec::new();
+            let mut items = room_for_one();
             loop {
                 parser.skip_blank();
                 if parser.eat(closer) {
                     return Ok(items);
+                }
+                if parser.at_end_of_op() {
+                    return not_closed();
                 }
                 items.push(item(parser)?);
                 let item_end = parser.at;
@@ -77,14 +86,18 @@ impl Parser<'_> {
                 if parser.eat(",") || parser.sees(closer) {
                     continue;
                 }
-                if parser.peek().is_none() || parser.since(item_end).of(parser.text).contains('\n') {
-                    let remedy = format!("Add `{closer}`, or a comma if the next line belongs to it.");
-                    return malformed(Span::new(opened, opened + 1), "this bracket is not closed", remedy);
+                if parser.at_end_of_op() || parser.since(item_end).of(parser.text).contains('\n') {
+                    return not_closed();
                 }
                 let remedy = r#"Put commas between the items. A quote inside a string is written `\"`."#;
                 return malformed(parser.here(), format!("expected `,` or `{closer}`"), remedy);
             }
         })
+    }
+
+    /// After [`Self::skip_blank`], which leaves a line end only where the op does not go on.
+    fn at_end_of_op(&self) -> bool {
+        matches!(self.peek(), None | Some('\n'))
     }
 
     fn field(&mut self) -> Parsed<(Template, Expr)> {
@@ -103,7 +116,7 @@ impl Parser<'_> {
     /// Unquoted text up to `stop`, without trailing spaces.
     pub(super) fn bare(&mut self, stop: impl FnMut(&str) -> bool) -> Parsed<Template> {
         let start = self.at;
-        let mut template = Template::default();
+        let mut template = empty_template();
         self.scan(&mut template, Escapes::None, stop)?;
         if let Some(Part::Text(last)) = template.parts.pop_if(|part| matches!(part, Part::Text(_))) {
             template.push_text(last.trim_end());
@@ -122,12 +135,14 @@ impl Parser<'_> {
             Some(expr) => return Ok(expr),
             None => {}
         }
-        let lone_reference = |parser: &mut Self| {
-            parser.at = line.start;
+        // Only after a reference or a constant is `#` surely not part of the text.
+        let before_comment = |parser: &mut Self| {
             let template = parser.bare(|rest| rest.starts_with(" #")).ok()?;
-            template.as_ref().is_some().then_some(template)
+            let is_constant = template.as_fixed().is_some_and(|word| Value::infer(word.into()).as_str().is_none());
+            (template.as_ref().is_some() || (is_constant && parser.sees(" # "))).then_some(template)
         };
-        Ok(Expr::Bare(match self.attempt(lone_reference) {
+        self.at = line.start;
+        Ok(Expr::Bare(match self.attempt(before_comment) {
             Some(template) => template,
             None => self.raw_template(line)?,
         }))

@@ -5,7 +5,6 @@ use crate::effect::seconds;
 use crate::span::Span;
 use crate::suggest::did_you_mean;
 use crate::tree::{HeaderLine, Name, Output, OutputKind, Status, Template, Trigger, TriggerSource};
-use crate::value::Text;
 
 /// The fields that every result has, beside which the variables of `# Returns:` are placed.
 const RESULT_FIELDS: &str = "skill_name final_vars transcript outputs errors target_order fallbacks mechanical trace_id \
@@ -26,7 +25,7 @@ impl Parser<'_> {
 
     fn header_value(&mut self, key: &Name, value: Name) -> Parsed<()> {
         let lower = value.text.to_lowercase();
-        let is_none = matches!(lower.as_str(), "" | "(none)");
+        let is_none = matches!(lower.as_str(), "" | "(none)" | "()");
         match key.text.to_ascii_lowercase().as_str() {
             "status" => self.status(key)?,
             "description" => self.skill.headers.description = Some(value.text),
@@ -52,11 +51,10 @@ impl Parser<'_> {
             }
             _ if is_none => {}
             "vars" => self.vars(),
-            "requires" => self.requires()?,
+            "requires" if lower != "none" => self.requires()?,
             "tags" => {
-                let mut seen: foldhash::HashSet<Text> = self.skill.headers.tags.iter().cloned().collect();
-                let tags = self.comma_list(|_| true).into_iter().map(|tag| tag.text.to_lowercase());
-                self.skill.headers.tags.extend(tags.filter(|tag| seen.insert(tag.clone())));
+                let tags = self.comma_list(|_| true);
+                self.skill.headers.tags.extend(tags.iter().map(|tag| tag.text.to_lowercase()));
             }
             "templates" => {
                 let names = self.comma_list(|_| true);
@@ -77,7 +75,7 @@ impl Parser<'_> {
             let near = did_you_mean(&word.text, ["Draft", "Approved", "Disabled"]);
             syntax(word.span, message, format!("{near}A new skill says `# Status: Draft`."))
         })?;
-        if status != self.skill.headers.status && self.skill.headers.line("Status").is_some() {
+        if std::mem::replace(&mut self.has_status, true) && status != self.skill.headers.status {
             let disabled = [status, self.skill.headers.status].contains(&Status::Disabled);
             self.skill.headers.status = if disabled { Status::Disabled } else { Status::Draft };
             return syntax(key.span, "this contradicts an earlier `# Status:`", "Keep one of them.");

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::template::indent;
+use super::cursor::depth;
 use super::{Parser, problem};
 use crate::span::Span;
 use crate::tree::{Name, ProblemKind, Target, Template};
@@ -42,6 +42,7 @@ impl Parser<'_> {
     pub(super) fn document(&mut self) {
         let mut body = BodyText::default();
         let mut names = HashSet::default();
+        let mut after_stray_line = false;
         while !self.gave_up() && !self.rest().is_empty() {
             let line = self.rest_of_line();
             let has_structure = !self.skill.targets.is_empty() || self.skill.goal.is_some();
@@ -49,13 +50,13 @@ impl Parser<'_> {
                 self.header();
             } else if line.start == line.end {
                 body.blank_lines += usize::from(body.is_open);
-            } else if indent(self.rest()) > 0 && has_structure && !body.is_open {
-                if !self.at_line_end() {
+            } else if depth(self.rest()) > 0 && has_structure && !body.is_open {
+                if !self.at_line_end() && !std::mem::replace(&mut after_stray_line, true) {
                     let remedy = "Put it under a target, and name that target in `default: NAME`.";
                     self.report(*problem(ProblemKind::Syntax, line, "this indented line belongs to no target", remedy));
                 }
             } else if self.structure(line, &mut names) {
-                body.is_open = false;
+                (body.is_open, after_stray_line) = (false, false);
                 continue;
             } else {
                 self.body_line(line, &mut body);
@@ -94,16 +95,19 @@ impl Parser<'_> {
     }
 
     /// Whether the next line that counts is indented.
-    fn has_block(&mut self) -> bool {
+    fn has_block(&self) -> bool {
         let mut following = self.rest().lines().skip(1);
-        following.find(|line| !line.trim().is_empty() && !line.starts_with('#')).is_some_and(|line| indent(line) > 0)
+        following.find(|line| !line.trim().is_empty() && !line.starts_with('#')).is_some_and(|line| depth(line) > 0)
     }
 
     /// `all: a b` without a block is text, unless something needs `all`.
     fn is_only_dependencies(&mut self, name: &Name) -> bool {
         let rest = self.rest_of_line().of(self.text);
         let lists_names = !rest.is_empty() && rest.chars().all(|it| it.is_alphanumeric() || " _-,:".contains(it));
-        self.guessed |= lists_names;
+        if lists_names {
+            self.guessed = true;
+            self.blockless.insert(name.text.clone(), rest);
+        }
         lists_names && self.known.needed.contains(&name.text)
     }
 
@@ -151,10 +155,10 @@ impl Parser<'_> {
     pub(super) fn target_names(&mut self) -> Vec<Name> {
         let is_separator = |letter: char| letter != '\n' && (letter.is_whitespace() || ",[]".contains(letter));
         let mut names = Vec::new();
-        self.take_while(is_separator);
+        self.skip_while(is_separator);
         while !self.at_line_end() {
             names.push(self.take_while(|letter| letter != '\n' && !is_separator(letter)));
-            self.take_while(is_separator);
+            self.skip_while(is_separator);
         }
         self.next_line();
         names

@@ -1,5 +1,6 @@
 //! A hand-written, recovering parser. `docs/language.md` describes what it accepts.
 
+mod arguments;
 mod block;
 mod call;
 mod command;
@@ -9,6 +10,7 @@ mod expr;
 mod headers;
 mod layout;
 mod op;
+mod reference;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -23,6 +25,8 @@ use crate::value::Text;
 
 type Parsed<T> = Result<T, Box<Problem>>;
 
+const MESSAGE_CHARS: usize = 400;
+
 const RESERVED: [&str; 15] = [
     "default", "needs", "if", "elif", "else", "foreach", "in", "not", "unsafe", "while", "for", "match", "try",
     "catch", "return",
@@ -34,7 +38,12 @@ struct Parser<'a> {
     at: usize,
     skill: Skill,
     slots: HashMap<Text, usize>,
+    /// By slot: the place of each input in the headers.
+    inputs: HashMap<usize, usize>,
+    has_status: bool,
     nesting: usize,
+    /// The indentation of the op that is being parsed.
+    op_depth: usize,
     /// Calls so far in this target.
     calls: usize,
     /// Inside a bash script, where `$(…)` usually is bash's own.
@@ -42,6 +51,8 @@ struct Parser<'a> {
     known: &'a Known,
     /// Something was decided that depends on [`Known`].
     guessed: bool,
+    /// What follows the colon on each `name: other` line without a block.
+    blockless: HashMap<Text, &'a str>,
 }
 
 /// Names from the whole skill. Three forms mean one thing or another by them, and cause a second pass:
@@ -54,14 +65,20 @@ struct Known {
 }
 
 impl Known {
-    fn of(skill: &Skill) -> Self {
+    fn of(first_pass: &Parser) -> Self {
+        let skill = &first_pass.skill;
         let mut known = Self::default();
         known.bound.extend(AMBIENT.map(Text::from));
         known.bound.extend(skill.headers.inputs.iter().map(|input| input.var.name.clone()));
         skill.each_op(&mut |_, op| known.bound.extend(op.binds().map(|var| var.name.clone())));
         skill.each_ref(&mut |reference| known.referenced.extend([reference.var.name.clone()]));
         let needs = skill.targets.iter().flat_map(|target| &target.needs);
-        known.needed.extend(needs.chain(&skill.goal).map(|name| name.text.clone()));
+        let mut needs: Vec<&str> = needs.chain(&skill.goal).map(|name| name.text.as_str()).collect();
+        while let Some(name) = needs.pop() {
+            let further = first_pass.blockless.get(name).filter(|_| !known.needed.contains(name));
+            needs.extend(further.iter().flat_map(|names| names.split([' ', ',', ':'])));
+            known.needed.insert(name.into());
+        }
         known
     }
 }
@@ -84,33 +101,39 @@ impl Skill {
             };
         }
         let text = normalize(source);
-        let (mut skill, guessed) = Parser::run(&text, &Known::default());
-        if guessed {
-            skill = Parser::run(&text, &Known::of(&skill)).0;
-        }
+        let nothing = Known::default();
+        let first_pass = Parser::run(&text, &nothing);
+        let skill =
+            if first_pass.guessed { Parser::run(&text, &Known::of(&first_pass)).skill } else { first_pass.skill };
         Self { text, ..skill }
     }
 }
 
 impl<'a> Parser<'a> {
-    fn run(text: &'a str, known: &'a Known) -> (Skill, bool) {
+    fn run(text: &'a str, known: &'a Known) -> Self {
         let region = layout::fenced_block(text).unwrap_or(Span::new(0, text.len()));
         let mut parser = Self {
             text: &text[..region.end],
             at: region.start,
             skill: Skill::default(),
             slots: HashMap::default(),
+            inputs: HashMap::default(),
+            has_status: false,
             nesting: 0,
+            op_depth: 0,
             calls: 0,
             in_script: false,
             known,
             guessed: false,
+            blockless: HashMap::default(),
         };
         for name in AMBIENT {
             parser.slot(name);
         }
         parser.document();
-        (parser.skill, parser.guessed)
+        let mut seen = HashSet::default();
+        parser.skill.headers.tags.retain(|tag| seen.insert(tag.clone()));
+        parser
     }
 
     fn slot(&mut self, name: &str) -> usize {
@@ -176,7 +199,20 @@ impl<'a> Parser<'a> {
 }
 
 fn problem(kind: ProblemKind, span: Span, message: impl Into<String>, remedy: impl Into<String>) -> Box<Problem> {
-    Box::new(Problem { kind, span, message: message.into(), remedy: remedy.into() })
+    Box::new(Problem { kind, span, message: shortened(message.into()), remedy: shortened(remedy.into()) })
+}
+
+/// A message may quote a word of the source, which can be as long as the source.
+fn shortened(mut text: String) -> String {
+    if let Some((cut, _)) = text.char_indices().nth(MESSAGE_CHARS) {
+        text.replace_range(cut.., "…");
+    }
+    text
+}
+
+/// Most lists in the tree have one item. Room for four, as a first `push` makes, would triple the tree's memory.
+fn room_for_one<T>() -> Vec<T> {
+    Vec::with_capacity(1)
 }
 
 fn syntax<T>(span: Span, message: impl Into<String>, remedy: impl Into<String>) -> Parsed<T> {

@@ -4,7 +4,7 @@ use super::call::FUNCTIONS;
 use super::{Parsed, Parser, malformed, syntax};
 use crate::span::Span;
 use crate::suggest::did_you_mean;
-use crate::tree::{Expr, OpKind, Var};
+use crate::tree::{OpKind, Var};
 
 /// Each retired sigil with the form that took its place.
 const RETIRED: [(&str, &str); 7] = [
@@ -17,8 +17,10 @@ const RETIRED: [(&str, &str); 7] = [
     ("??", r#"emit(text="…")` to ask the caller, or `approved="reason""#),
 ];
 
+const JOIN_TEXTS: &str = r#"One op stands on a line. To join texts, put them in one string: `"${A} and ${B}"`."#;
+
 impl Parser<'_> {
-    pub(super) fn simple_op(&mut self, indent: usize) -> Parsed<OpKind> {
+    pub(super) fn simple_op(&mut self) -> Parsed<OpKind> {
         let kind = if self.eat_word("$set") {
             self.set()?
         } else if self.eat_word("$append") {
@@ -26,7 +28,7 @@ impl Parser<'_> {
         } else if self.attempt(|it| (it.eat("$") && it.peek().is_none_or(char::is_whitespace)).then_some(())).is_some()
         {
             self.skip_spaces();
-            self.tool(indent)?
+            self.tool()?
         } else {
             let function = self.attempt(|parser| {
                 let name = parser.name()?;
@@ -37,20 +39,25 @@ impl Parser<'_> {
             let Some((name, known)) = function else { return self.unknown_op() };
             self.function(&name, known)?
         };
+        let remedy = match kind {
+            OpKind::Call(_) => r#"Only `-> NAME` and then `(fallback: "…")` may follow a call."#,
+            _ => JOIN_TEXTS,
+        };
+        self.end_of_op(remedy).map(|()| kind)
+    }
+
+    fn end_of_op(&mut self, remedy: &str) -> Parsed<()> {
         self.skip_spaces();
-        if !self.at_line_end() {
-            let remedy = match kind {
-                OpKind::Call(_) => r#"Only `-> NAME` and then `(fallback: "…")` may follow a call."#,
-                _ => r#"One op stands on a line. To join texts, put them in one string: `"${A} and ${B}"`."#,
-            };
-            return malformed(self.rest_of_line(), "this is left over after the op", remedy);
+        if self.at_line_end() {
+            Ok(())
+        } else {
+            malformed(self.rest_of_line(), "this is left over after the op", remedy)
         }
-        Ok(kind)
     }
 
     fn assigned_var(&mut self, form: &str) -> Parsed<Var> {
         match self.name() {
-            Some(name) if !self.sees(".") => {
+            Some(name) if self.peek().is_none_or(|next| next == '=' || next.is_whitespace()) => {
                 self.skip_spaces();
                 Ok(self.declare(name))
             }
@@ -77,18 +84,19 @@ impl Parser<'_> {
         let var = self.assigned_var(FORM)?;
         let line = self.rest_of_line();
         let text = line.of(self.text);
-        if text.is_empty() || text.starts_with("= ") {
+        if text.is_empty() || text.starts_with("= ") || text.starts_with("=\"") {
             let message = format!("`$append {}` needs a value, without `=`", var.name);
             return malformed(var.span, message, format!("Write `{FORM}`."));
         }
-        // Skillscript's manual writes `<value>`, and its parser takes the brackets off.
-        let value: Expr = if text.starts_with('<') && text.ends_with('>') {
-            let inner = self.within(Span::new(line.start + 1, line.end - 1), |parser| {
+        // Skillscript's manual writes `<value>`, and its parser takes the brackets off. `<b>x</b>` keeps them.
+        let inner = text.strip_prefix('<').and_then(|text| text.strip_suffix('>'));
+        let value = if inner.is_some_and(|inner| inner.starts_with(['"', '\'']) || !inner.contains('<')) {
+            self.within(Span::new(line.start + 1, line.end - 1), |parser| {
                 parser.skip_spaces();
-                parser.line_value()
-            })?;
-            self.at = line.end;
-            inner
+                let value = parser.line_value()?;
+                parser.end_of_op(JOIN_TEXTS).map(|()| value)
+            })
+            .inspect(|_| self.at = line.end)?
         } else {
             self.line_value()?
         };

@@ -1,10 +1,9 @@
 //! Text with references: strings in their three kinds of quotes, bare words and body text.
 
-use super::cursor::{continues_name, starts_name};
-use super::{Parsed, Parser, malformed, problem, syntax};
-use crate::filter::Filter;
+use super::cursor::continues_name;
+use super::{Parsed, Parser, malformed, room_for_one};
 use crate::span::Span;
-use crate::tree::{FilterCall, Name, Part, ProblemKind, Ref, Template};
+use crate::tree::{Part, Template};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Escapes {
@@ -16,7 +15,7 @@ pub(super) enum Escapes {
 }
 
 impl Parser<'_> {
-    /// Adds to `out` until `stop` accepts the rest, or the line ends.
+    /// Adds to `out` until `stop` accepts the rest, or the line ends. No letter or digit can stop it.
     pub(super) fn scan(
         &mut self,
         out: &mut Template,
@@ -29,7 +28,9 @@ impl Parser<'_> {
                 break;
             }
             if matches!(letter, '$' | '{' | '\\') {
-                out.push_text(self.since(plain).of(self.text));
+                if plain < self.at {
+                    out.push_text(self.since(plain).of(self.text));
+                }
                 let special = match letter {
                     '$' => self.dollar(out)?,
                     '{' => self.secret()?.map(|name| out.parts.push(Part::Secret(name))).is_some(),
@@ -41,6 +42,7 @@ impl Parser<'_> {
                 }
             }
             self.at += letter.len_utf8();
+            self.skip_while(|letter| letter.is_ascii_alphanumeric());
         }
         out.push_text(self.since(plain).of(self.text));
         Ok(())
@@ -56,23 +58,25 @@ impl Parser<'_> {
     /// A string, if one starts here.
     pub(super) fn string(&mut self, escapes: Escapes) -> Parsed<Option<Template>> {
         let start = self.at;
-        let mut template = Template::default();
+        if !matches!(self.peek(), Some('"' | '\'')) {
+            return Ok(None);
+        }
+        let mut template = empty_template();
         if self.eat(r#"""""#) {
             self.triple_quoted(&mut template, start)?;
         } else if self.eat("\"") {
             self.scan(&mut template, escapes, closing_quote())?;
             self.close("\"", start)?;
-        } else if self.eat("'") {
+        } else {
+            self.eat("'");
             self.scan(&mut template, Escapes::None, |rest| rest.starts_with('\''))?;
             self.close("'", start)?;
-        } else {
-            return Ok(None);
         }
         template.span = self.since(start);
         Ok(Some(template))
     }
 
-    fn close(&mut self, quote: &str, start: usize) -> Parsed<()> {
+    pub(super) fn close(&mut self, quote: &str, start: usize) -> Parsed<()> {
         if self.eat(quote) {
             return Ok(());
         }
@@ -126,123 +130,10 @@ impl Parser<'_> {
         self.at += length;
         true
     }
+}
 
-    fn secret(&mut self) -> Parsed<Option<Name>> {
-        let start = self.at;
-        let opens = |parser: &mut Self| {
-            parser.eat("{{").then(|| parser.skip_spaces())?;
-            parser.eat("secret.").then_some(())
-        };
-        if self.attempt(opens).is_none() {
-            return Ok(None);
-        }
-        let name = self.name();
-        self.skip_spaces();
-        if let Some(name) = name.filter(|_| self.eat("}}")) {
-            return Ok(Some(Name { text: name.text, span: self.since(start) }));
-        }
-        let remedy =
-            "Write the name out, as in `{{secret.API_KEY}}`, and declare it with `# Requires: secret.API_KEY`.";
-        Err(problem(
-            ProblemKind::DynamicSecret,
-            Span::new(start, self.here().end),
-            "a secret needs a fixed name",
-            remedy,
-        ))
-    }
-
-    /// Whether this `$` started a reference or an escape.
-    fn dollar(&mut self, out: &mut Template) -> Parsed<bool> {
-        if self.in_script && (self.sees("$$(") || self.sees("$${")) {
-            out.push_text(Span::new(self.at + 1, self.at + 3).of(self.text));
-            self.at += 3;
-            return Ok(true);
-        }
-        let reference = match self.rest().strip_prefix("${") {
-            Some(inside) if inside.starts_with(starts_name) => Some(self.reference('}')?),
-            Some(_) => self.attempt(|parser| parser.reference('}').ok()),
-            None if self.sees("$(") => {
-                self.attempt(|parser| parser.reference(')').ok().filter(|it| parser.is_ours(it)))
-            }
-            None => None,
-        };
-        Ok(reference.map(|reference| out.parts.push(Part::Ref(Box::new(reference)))).is_some())
-    }
-
-    /// In a script, `$(word)` is a command unless the skill has such a variable.
-    fn is_ours(&mut self, reference: &Ref) -> bool {
-        self.guessed |= self.in_script;
-        !self.in_script || reference.output_slot.is_some() || self.known.bound.contains(&reference.var.name)
-    }
-
-    pub(super) fn reference(&mut self, closer: char) -> Parsed<Ref> {
-        let start = self.at;
-        self.at += 2;
-        self.skip_spaces();
-        let Some(name) = self.hyphenated_name() else { return self.bad_reference(start) };
-        let mut path = Vec::new();
-        while self.eat(".") {
-            let field = self.take_while(|letter| !letter.is_whitespace() && !".|{}()[]\"'\\".contains(letter));
-            if field.text.is_empty() {
-                return self.bad_reference(start);
-            }
-            path.push(field.text);
-        }
-        let mut filters = Vec::new();
-        self.skip_spaces();
-        while self.eat("|") {
-            self.skip_spaces();
-            let Some(name) = self.name() else { return self.bad_reference(start) };
-            self.skip_spaces();
-            let argument =
-                if self.eat(":") { Some(self.nested(|parser| parser.filter_argument(closer))?) } else { None };
-            filters.push(FilterCall { filter: Filter::named(&name.text), name, argument });
-            self.skip_spaces();
-        }
-        if self.peek() != Some(closer) {
-            return self.bad_reference(start);
-        }
-        self.at += 1;
-        let of_target = path.first().is_some_and(|field| field == "output");
-        let output_slot = of_target.then(|| self.slot(&format!("{}.output", name.text)));
-        Ok(Ref {
-            var: self.var(name),
-            path,
-            output_slot,
-            filters,
-            parenthesized: closer == ')',
-            span: self.since(start),
-        })
-    }
-
-    /// `"x"`, `\"x\"` as written inside a string, `'x'` or a bare word.
-    fn filter_argument(&mut self, closer: char) -> Parsed<Template> {
-        self.skip_spaces();
-        let start = self.at;
-        let mut template = Template::default();
-        match [r#"\""#, "\"", "'"].into_iter().find(|quote| self.eat(quote)) {
-            Some(quote) => {
-                let escapes = if quote == "'" { Escapes::None } else { Escapes::Basic };
-                self.scan(&mut template, escapes, |rest| rest.starts_with(quote))?;
-                self.close(quote, start)?;
-            }
-            None => self.scan(&mut template, Escapes::None, |rest| rest.starts_with(['|', ' ', '"', closer]))?,
-        }
-        template.span = self.since(start);
-        Ok(template)
-    }
-
-    fn bad_reference<T>(&self, start: usize) -> Parsed<T> {
-        let remedy = match self.peek() {
-            _ if self.in_script => "For bash's own `${…}`, write `$${…}`.",
-            Some('[') => "An item is reached with a dot, as in `${LIST.0}`.",
-            Some('(') => r#"A filter takes its argument after a colon, as in `${TEXT|head:"5"}`."#,
-            Some(':' | '?') => r#"For a default, write `${NAME|fallback:"x"}`."#,
-            Some('+' | '-' | '*' | '/') => "There is no arithmetic: have a tool compute the value.",
-            _ => r#"Write `${NAME}`, `${NAME.field}` or `${NAME|filter:"argument"}`."#,
-        };
-        syntax(Span::new(start, self.here().end), "this reference is malformed or not closed", remedy)
-    }
+pub(super) fn empty_template() -> Template {
+    Template { parts: room_for_one(), span: Span::default() }
 }
 
 /// Finds the quote that ends a string. A pair around a word, as in `"say "hi" now"`, is part of the text.
@@ -266,6 +157,6 @@ pub(super) fn triple_quote_length(rest: &str) -> Option<usize> {
     Some(at)
 }
 
-pub(super) fn indent(line: &str) -> usize {
+fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }

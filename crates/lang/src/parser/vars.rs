@@ -10,31 +10,44 @@ use crate::value::Value;
 impl Parser<'_> {
     pub(super) fn vars(&mut self) {
         loop {
-            self.take_while(|letter| letter == ',' || letter.is_whitespace());
+            self.skip_while(|letter| letter == ',' || letter.is_whitespace());
             if self.rest().is_empty() || self.gave_up() {
                 return;
             }
             let start = self.at;
             let name = self.take_while(|letter| !"=,".contains(letter));
-            let default = self.eat("=").then(|| self.default_value());
-            let added = self.add_input(self.trimmed(name.span), default, None, self.since(start));
+            let default = self.eat("=").then(|| self.default_value()).transpose();
+            let span = self.trimmed(self.since(start)).span;
+            let default = self.recover(default).unwrap_or(Some(Value::Null));
+            let added = self.add_input(self.trimmed(name.span), default, None, span);
             self.recover(added);
         }
     }
 
-    fn default_value(&mut self) -> Value {
+    /// Quotes and brackets keep their commas.
+    fn default_value(&mut self) -> Parsed<Value> {
         self.skip_spaces();
-        let start = self.at;
-        // Quotes and brackets keep their commas.
-        let delimited = self.attempt(|parser| parser.delimited(Escapes::Basic).ok().flatten());
-        let closed = self.at;
+        let (start, text) = (self.at, self.rest());
+        let is_apostrophe = text.strip_prefix('\'').is_some_and(|after| !after.contains('\''));
+        let delimited = match if is_apostrophe { Ok(None) } else { self.delimited(Escapes::Basic) } {
+            // It would swallow the inputs after it.
+            Err(unclosed) if self.rest().is_empty() && text.contains(',') => return Err(unclosed),
+            // Like `{name}`, which is text.
+            other => other.ok().flatten(),
+        };
+        let end = self.at;
+        self.skip_spaces();
+        let is_whole = delimited.is_some() && matches!(self.peek(), None | Some(','));
+        if let Some(list @ Expr::List(..)) = delimited.as_ref().filter(|_| is_whole) {
+            return Ok(self.literal(list, false));
+        }
+        let mut open = if delimited.is_some() { 0 } else { open_brackets(0, Span::new(start, end).of(self.text)) };
+        let is_prose = text.starts_with(char::is_alphabetic)
+            && !matches!(text.split(',').next().map(str::trim_end), Some("true" | "false"));
         loop {
-            self.take_while(|letter| letter != ',');
-            let value = self.trimmed(self.since(start));
-            let is_whole = delimited.is_some() && value.span.end == closed;
-            if self.rest().is_empty() || is_whole || self.starts_next_var(&value.text) {
-                let list = delimited.filter(|it| is_whole && matches!(it, Expr::List(..)));
-                return list.map_or_else(|| self.unquoted(value).text.into(), |list| self.literal(&list, false));
+            open = open_brackets(open, &self.take_while(|letter| letter != ',').text);
+            if self.rest().is_empty() || is_whole || (open == 0 && self.starts_next_var(is_prose)) {
+                return Ok(self.unquoted(self.trimmed(self.since(start))).text.into());
             }
             self.eat(",");
         }
@@ -42,7 +55,7 @@ impl Parser<'_> {
 
     /// At a comma in an unquoted default. `A=x, B=y` plainly has two variables. In `A=x, WORD` the word is one
     /// if the skill uses it or it looks like one; otherwise it is text, as in `TOWN=Bath, Somerset`.
-    fn starts_next_var(&mut self, default: &str) -> bool {
+    fn starts_next_var(&mut self, is_prose: bool) -> bool {
         self.look(|parser| {
             parser.eat(",");
             parser.skip_spaces();
@@ -57,7 +70,6 @@ impl Parser<'_> {
             parser.guessed = true;
             let shouts =
                 name.text.len() > 3 && name.text.chars().all(|it| it.is_uppercase() || "_0123456789".contains(it));
-            let is_prose = default.starts_with(char::is_alphabetic) && !matches!(default, "true" | "false");
             shouts || !is_prose || parser.known.referenced.contains(&name.text)
         })
     }
@@ -112,7 +124,7 @@ impl Parser<'_> {
                 }
                 _ => return wrong(whole),
             }
-            self.take_while(|letter| letter == ',' || letter.is_whitespace());
+            self.skip_while(|letter| letter == ',' || letter.is_whitespace());
         }
         Ok(())
     }
@@ -124,10 +136,10 @@ impl Parser<'_> {
             let remedy = "Write `# Vars: REQUIRED, OPTIONAL=default`. A name has letters, digits and `_`.";
             return syntax(span, format!("`{}` is not a variable's name", name.text), remedy);
         }
-        let is_new = !self.slots.contains_key(&name.text);
         let var = self.declare(name);
         let inputs = &mut self.skill.headers.inputs;
-        match inputs.iter_mut().take_while(|_| !is_new).find(|input| input.var.slot == var.slot) {
+        let place = *self.inputs.entry(var.slot).or_insert(inputs.len());
+        match inputs.get_mut(place) {
             None => inputs.push(Input { var, default, stored, span }),
             Some(earlier) if earlier.stored.is_some() == stored.is_some() => {
                 return syntax(var.span, format!("`{}` is declared twice", var.name), "Keep one declaration.");
@@ -139,6 +151,15 @@ impl Parser<'_> {
         }
         Ok(())
     }
+}
+
+/// How many brackets are open after `text`, if `before` were.
+fn open_brackets(before: usize, text: &str) -> usize {
+    text.chars().fold(before, |open, letter| match letter {
+        '(' | '[' | '{' => open + 1,
+        ')' | ']' | '}' => open.saturating_sub(1),
+        _ => open,
+    })
 }
 
 fn is_name(text: &str) -> bool {
