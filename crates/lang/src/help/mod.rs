@@ -4,7 +4,7 @@
 mod tests;
 
 use crate::filter::{FILTERS, FilterInfo};
-use crate::limits;
+use crate::{limits, lint};
 
 pub const TOPICS: &[&str] = &[
     "frontmatter",
@@ -41,7 +41,8 @@ pub fn topic(name: Option<&str>) -> Option<String> {
             format!("# Examples\n{}", EXAMPLES.map(|skill| format!("\n```skill\n{skill}```\n")).concat())
         }
         Some("grammar") => include_str!("topics/grammar.md").replace("<!-- limits -->", &limit_rows()),
-        Some(_) => return None,
+        Some("lint-codes") => lint::brief(),
+        Some(rule) => lint::explain(rule)?,
     })
 }
 

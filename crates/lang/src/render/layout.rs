@@ -5,6 +5,7 @@ use super::scope::{Scope, Worded};
 use super::steps::{Detail, Stage, Step};
 use crate::failure::Failure;
 use crate::limits;
+use crate::value::Map;
 
 const LEGEND: &str = "Do the steps in order, and stop at one that fails. `${NAME}` stands for an input or a result that \
     you kept, and `${target.output}` for the last result of that target.";
@@ -14,7 +15,7 @@ struct Page {
     format: Format,
 }
 
-pub(super) fn page(scope: &Scope, plan: &[Stage], format: Format) -> Worded {
+pub(super) fn page(scope: &Scope, inputs: &Map, plan: &[Stage], format: Format) -> Worded {
     let headers = &scope.skill.headers;
     let mut page = Page { text: String::new(), format };
     let title = if format == Format::Prompt { "# Skill:" } else { "#" };
@@ -22,7 +23,7 @@ pub(super) fn page(scope: &Scope, plan: &[Stage], format: Format) -> Worded {
     if let Some(description) = &headers.description {
         page.paragraph(description)?;
     }
-    let values = headers.inputs.iter().filter_map(|input| scope.inputs.get_key_value(&input.var.name));
+    let values = headers.inputs.iter().filter_map(|input| inputs.get_key_value(&input.var.name));
     let inputs: Vec<_> =
         values.map(|(name, value)| Step::new(format!("{name} = {}", value.to_json()), Detail::None)).collect();
     if !inputs.is_empty() {

@@ -47,7 +47,8 @@ pub fn prompt(
     inlined: &dyn Fn(&str) -> Option<Arc<Skill>>,
 ) -> Result<String, Failure> {
     let budget = budget::Budget::default();
-    let scope = scope::Scope::new(skill, inputs, &budget);
+    let values = skill.slots.iter().map(|name| inputs.get(name).cloned()).collect();
+    let scope = scope::Scope::new(skill, values, &budget);
     let plan = steps::Planner::new(skill, inlined).plan(&scope)?;
-    layout::page(&scope, &plan, format)
+    layout::page(&scope, inputs, &plan, format)
 }

@@ -1,40 +1,56 @@
 //! Values and conditions in words, with the inputs filled in.
 
+use foldhash::{HashMap, HashSet};
+
 use super::budget::Budget;
 use crate::failure::Failure;
-use crate::filter::{Filter, shell_quote};
+use crate::filter::shell_quote;
 use crate::tree::{Argument, Comparison, Condition, Expr, OpKind, Part, Ref, Skill, Template};
-use crate::value::{Map, Value};
+use crate::value::Value;
 
 pub(super) type Worded = Result<String, Failure>;
 
 pub(super) struct Scope<'a> {
     pub(super) skill: &'a Skill,
-    pub(super) inputs: &'a Map,
     pub(super) budget: &'a Budget,
-    /// By slot: the value of an input that no op changes.
-    constants: Vec<Option<&'a Value>>,
+    /// By slot: the value of a variable that is known now and that no op changes.
+    constants: Vec<Option<Value>>,
+    slots: HashMap<&'a str, usize>,
+    target_outputs: HashSet<usize>,
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn new(skill: &'a Skill, inputs: &'a Map, budget: &'a Budget) -> Self {
-        let mut constants = vec![None; skill.slots.len()];
-        for input in &skill.headers.inputs {
-            constants[input.var.slot] = inputs.get(&input.var.name);
-        }
+    /// `constants` holds, by slot, what is known when the skill starts.
+    pub(super) fn new(skill: &'a Skill, mut constants: Vec<Option<Value>>, budget: &'a Budget) -> Self {
         skill.each_op(&mut |_, op| {
             let changed = if let OpKind::Append { var, .. } = &op.kind { Some(var) } else { op.binds() };
             if let Some(var) = changed {
                 constants[var.slot] = None;
             }
         });
-        Self { skill, inputs, budget, constants }
+        let slots = skill.slots.iter().map(|name| name.as_str()).zip(0..).collect();
+        let target_outputs = skill.targets.iter().map(|target| target.output_slot).collect();
+        Self { skill, budget, constants, slots, target_outputs }
+    }
+
+    /// An inlined skill sees this one's variables, and uses its own defaults for the rest.
+    pub(super) fn inlining(&self, data: &'a Skill) -> Self {
+        let mut constants = vec![None; data.slots.len()];
+        for input in &data.headers.inputs {
+            constants[input.var.slot].clone_from(&input.default);
+        }
+        for (constant, name) in constants.iter_mut().zip(&data.slots) {
+            if let Some(&slot) = self.slots.get(name.as_str()) {
+                constant.clone_from(&self.constants[slot]);
+            }
+        }
+        Self::new(data, constants, self.budget)
     }
 
     /// `None` if only a run can tell, as with a filter that fails: its branch may never be taken.
     fn resolve(&self, reference: &Ref) -> Result<Option<Value>, Failure> {
-        let is_target = reference.output_slot.is_some() && self.skill.target(&reference.var.name).is_some();
-        let Some(root) = self.constants[reference.var.slot].filter(|_| !is_target) else { return Ok(None) };
+        let is_target = reference.output_slot.is_some_and(|slot| self.target_outputs.contains(&slot));
+        let Some(root) = self.constants[reference.var.slot].as_ref().filter(|_| !is_target) else { return Ok(None) };
         let Some(value) = reference.path.iter().try_fold(root, |value, field| value.get(field)) else {
             return Ok(None);
         };
@@ -42,7 +58,7 @@ impl<'a> Scope<'a> {
         for call in &reference.filters {
             let argument = call.argument.as_ref().map_or(Ok(Some(String::new())), |it| self.known_text(it))?;
             let (Some(filter), Some(argument)) = (call.filter, argument) else { return Ok(None) };
-            self.budget.spend(if filter == Filter::Fallback { 0 } else { value.weight() })?;
+            self.budget.spend(value.weight())?;
             let Ok(filtered) = filter.apply(value, &argument) else { return Ok(None) };
             value = filtered;
         }

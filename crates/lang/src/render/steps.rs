@@ -8,7 +8,6 @@ use super::scope::{Scope, Worded};
 use crate::failure::{Class, Failure};
 use crate::limits;
 use crate::tree::{Action, Call, Expr, Op, OpKind, Shell, Skill, Target};
-use crate::value::Map;
 
 const TELL: &str = "Tell the user";
 
@@ -140,12 +139,12 @@ impl<'a> Planner<'a> {
         };
         scope.budget.spend(data.text.len())?;
         self.chain.push(name.clone());
-        let detail = self.data_text(&data, scope)?;
+        let detail = self.data_text(&scope.inlining(&data))?;
         self.chain.pop();
         let sentence = match (&call.bind, &detail) {
             (None, Detail::Verbatim(_)) => TELL.to_owned(),
             (Some(var), Detail::Verbatim(_)) => format!("Set {} to this text", var.name),
-            (None, _) => format!("Follow the data skill `{name}`, whose variables are its own"),
+            (None, _) => format!("Follow the data skill `{name}`"),
             (Some(var), _) => {
                 format!("Set {} to what the data skill `{name}` tells, and keep that to yourself", var.name)
             }
@@ -154,18 +153,15 @@ impl<'a> Planner<'a> {
     }
 
     /// The text of a data skill, or the steps that give it if it is worked out by ops.
-    fn data_text(&mut self, data: &Skill, outer: &Scope) -> Result<Detail, Failure> {
-        let inputs = data.headers.inputs.iter();
-        let defaults: Map = inputs.filter_map(|input| Some((input.var.name.clone(), input.default.clone()?))).collect();
-        let scope = Scope::new(data, &defaults, outer.budget);
+    fn data_text(&mut self, scope: &Scope) -> Result<Detail, Failure> {
         let mut steps = Vec::new();
-        for stage in self.plan(&scope)? {
+        for stage in self.plan(scope)? {
             let needs_handler = stage.steps.iter().any(|step| step.told().is_none());
             steps.extend(stage.steps);
             let handler = stage.handler.filter(|_| needs_handler);
             steps.extend(handler.map(|ops| Step::new("If one of these steps fails", Detail::Steps(ops))));
         }
-        if let Some(template) = &data.template {
+        if let Some(template) = &scope.skill.template {
             steps.retain(|step| step.told().is_none());
             steps.push(Step::new(TELL, Detail::Verbatim(scope.text(template)?)));
         }
