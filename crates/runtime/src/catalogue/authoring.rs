@@ -7,10 +7,10 @@ use skillfile_lang::lint::Finding;
 use skillfile_lang::suggest::excerpt;
 
 use super::{entry, is_storable, standing};
+use crate::Runtime;
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::store::{Change, Current, Update, Version};
-use crate::{Runtime, unix_ms};
 
 const NAME_LENGTH: usize = 128;
 
@@ -223,13 +223,10 @@ impl Runtime {
             let state = State { current: stored.text.clone().map(Document::new), log: stored.log };
             let Decision { change, document, by } = decide(self, name, &state)?;
             let mut versions = Vec::new();
-            let mut version = Version { changed_by: Some(by), ..logged(name, &document, change) };
+            let mut version = Version { changed_by: Some(by), ..Version::new(name, &document, change) };
             if let (Some(current), Some(text)) = (&state.current, stored.text) {
                 if !state.log.iter().any(|it| it.content_hash == current.hash && it.change.is_some()) {
-                    versions.push((
-                        Version { changed_at: stored.updated_at, ..logged(name, current, Change::Found) },
-                        text,
-                    ));
+                    versions.push((Version::found(name, current, stored.updated_at), text));
                 }
                 version.previous_status =
                     matches!(change, Change::Approved | Change::Withdrawn).then(|| current.status());
@@ -249,19 +246,4 @@ impl Runtime {
 
 fn gone(name: &str) -> Error {
     Error::NotFound(format!("`{name}` has just been deleted"))
-}
-
-fn logged(name: &str, document: &Document, change: Change) -> Version {
-    Version {
-        name: name.to_owned(),
-        version: document.version().to_owned(),
-        content_hash: document.hash.clone(),
-        status: document.status(),
-        changed_at: unix_ms() / 1000,
-        changed_by: None,
-        previous_status: None,
-        change: Some(change),
-        signed_hash: Some(document.signed_hash()),
-        edit_of: None,
-    }
 }

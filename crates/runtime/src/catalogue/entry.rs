@@ -89,6 +89,13 @@ impl Entry {
         self.proposed.as_ref().unwrap_or(&self.current)
     }
 
+    /// The log, with the current text at its end if an editor put that there.
+    pub fn versions(&self) -> Vec<Version> {
+        let is_logged = self.log.iter().any(|version| version.content_hash == self.current.hash);
+        let found = (!is_logged).then(|| Version::found(&self.name, &self.current, self.updated_at));
+        self.log.iter().cloned().chain(found).collect()
+    }
+
     /// The text that has this status, if one does.
     pub fn with_status(&self, status: Status) -> Option<&Arc<Document>> {
         [self.newest(), &self.current].into_iter().find(|document| document.status() == status)

@@ -80,6 +80,27 @@ pub struct Version {
     pub edit_of: Option<String>,
 }
 
+impl Version {
+    pub(crate) fn new(name: &str, document: &Document, change: Change) -> Self {
+        Self {
+            name: name.to_owned(),
+            version: document.version().to_owned(),
+            content_hash: document.hash.clone(),
+            status: document.status(),
+            changed_at: crate::unix_ms() / 1000,
+            changed_by: None,
+            previous_status: None,
+            change: Some(change),
+            signed_hash: Some(document.signed_hash()),
+            edit_of: None,
+        }
+    }
+
+    pub(crate) fn found(name: &str, document: &Document, changed_at: i64) -> Self {
+        Self { changed_at, ..Self::new(name, document, Change::Found) }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
