@@ -1,0 +1,174 @@
+//! The command line, and what every command needs around it.
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use skillfile_config::{Config, Overrides};
+use skillfile_runtime::{Runtime, VERSION};
+use skillfile_server::Mode;
+use tokio::runtime::Builder;
+
+use crate::commands::{
+    approve, compile, execute, hash, health, init, lint, list, reapprove, runs, serve, shell_audit, withdraw,
+};
+use crate::exit::{Exit, Result};
+use crate::output::{self, Stream};
+
+/// As much as the main thread has, since skills nest as deeply in a server.
+const WORKER_STACK_BYTES: usize = 8 << 20;
+
+const GETTING_STARTED: &str = "\
+Getting started:
+  skillfile init                   Make the home, with three example skills
+  skillfile execute hello-world    Run one
+  skillfile serve                  Let an agent write skills over MCP
+  skillfile approve NAME           Review what it wrote, and let that run
+
+Skills, settings and the journal are in SKILLSCRIPT_HOME (default: ~/.skillscript).
+`skillfile COMMAND --help` has the options and examples of a command.";
+
+/// An agent writes a skill, a person approves what it may touch, and it runs the same way every time.
+#[derive(Parser)]
+#[command(name = "skillfile", bin_name = "skillfile", after_help = GETTING_STARTED)]
+struct Cli {
+    /// Print the version
+    #[arg(short, long, short_alias = 'V')]
+    version: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make the home, with example skills and settings
+    #[command(after_help = init::HELP)]
+    Init,
+    /// Run a skill
+    #[command(after_help = execute::HELP)]
+    Execute(execute::Execute),
+    /// Find what is wrong with a skill, without running it
+    #[command(after_help = lint::HELP)]
+    Lint(lint::Lint),
+    /// List the stored skills
+    #[command(after_help = list::HELP)]
+    List(list::List),
+    /// Review a skill, and let it run
+    #[command(after_help = approve::HELP)]
+    Approve(approve::Approve),
+    /// Sign the Approved skills that have no valid signature
+    #[command(after_help = reapprove::HELP)]
+    Reapprove(reapprove::Reapprove),
+    /// Stop a skill from running until it is approved again
+    #[command(after_help = withdraw::DISABLE_HELP)]
+    Disable(withdraw::Disable),
+    /// Remove a stored skill
+    #[command(after_help = withdraw::DELETE_HELP)]
+    Delete(withdraw::Delete),
+    /// Show the latest runs of a skill
+    #[command(after_help = runs::FIRES_HELP)]
+    Fires(runs::Fires),
+    /// Reproduce a run from its record, with no effect
+    #[command(after_help = runs::REPLAY_HELP)]
+    Replay(runs::Replay),
+    /// Count runs, failures and connector calls
+    #[command(after_help = health::HELP)]
+    Health(health::Health),
+    /// Render a skill as a prompt for an agent to follow
+    #[command(after_help = compile::COMPILE_HELP)]
+    Compile(compile::Compile),
+    /// Check whether a compiled prompt is out of date
+    #[command(after_help = compile::AUDIT_HELP)]
+    Audit(compile::Audit),
+    /// Draw a skill's targets as a Mermaid flowchart
+    #[command(after_help = compile::DIAGRAM_HELP)]
+    Diagram(compile::Diagram),
+    /// List the programs that the stored skills run
+    #[command(after_help = shell_audit::HELP)]
+    ShellAudit(shell_audit::ShellAudit),
+    /// Print the SHA-256 of a skill's text
+    #[command(after_help = hash::HELP)]
+    Sign(hash::Sign),
+    /// Check a skill's text against a SHA-256
+    #[command(after_help = hash::HELP)]
+    Verify(hash::Verify),
+    /// Serve MCP over HTTP
+    #[command(after_help = serve::HTTP_HELP)]
+    Serve(serve::Http),
+    /// The same as `serve`; it has no pages yet
+    #[command(after_help = serve::HTTP_HELP)]
+    Dashboard(serve::Http),
+    /// Serve MCP over stdin and stdout
+    #[command(after_help = serve::STDIO_HELP)]
+    Mcp(serve::Files),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  source <(skillfile completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn run() -> Result {
+    // Taking the tree apart would only cost time.
+    let tree = Box::leak(Box::new(Cli::command()));
+    let matches = tree.try_get_matches_from_mut(std::env::args_os());
+    let cli = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return show(Stream::Err, &error.render()).map(|_| Exit::USAGE),
+        Err(help) => return show(Stream::Out, &help.render()),
+    };
+    if cli.version {
+        return output::say(VERSION).map(|()| Exit::SUCCESS);
+    }
+    let Some(command) = cli.command else { return show(Stream::Out, &tree.render_help()) };
+    let (mut executor, overrides) = match &command {
+        Command::Completions { shell } => return completions(*shell, tree),
+        Command::Serve(http) | Command::Dashboard(http) => (Builder::new_multi_thread(), http.overrides()),
+        Command::Mcp(files) => (Builder::new_multi_thread(), files.overrides()),
+        _ => (Builder::new_current_thread(), Overrides::default()),
+    };
+    let config = Config::load(&overrides).map_err(|error| Exit::FAILURE.because(error))?;
+    let executor = executor.enable_all().thread_stack_size(WORKER_STACK_BYTES).build();
+    // Dropping it would wait for any thread that still reads stdin.
+    let executor = Box::leak(Box::new(executor.map_err(|error| Exit::UNEXPECTED.because(error))?));
+    executor.block_on(async {
+        let runtime = Box::leak(Box::new(Runtime::open(config)?));
+        let result = dispatch(command, runtime).await;
+        runtime.close().await;
+        result
+    })
+}
+
+async fn dispatch(command: Command, runtime: &Runtime) -> Result {
+    match command {
+        Command::Init => init::run(runtime),
+        Command::Execute(it) => it.run(runtime).await,
+        Command::Lint(it) => it.run(runtime).await,
+        Command::List(it) => it.run(runtime),
+        Command::Approve(it) => it.run(runtime).await,
+        Command::Reapprove(it) => it.run(runtime).await,
+        Command::Disable(it) => it.run(runtime).await,
+        Command::Delete(it) => it.run(runtime),
+        Command::Fires(it) => it.run(runtime),
+        Command::Replay(it) => it.run(runtime).await,
+        Command::Health(it) => it.run(runtime),
+        Command::Compile(it) => it.run(runtime).await,
+        Command::Audit(it) => it.run(runtime),
+        Command::Diagram(it) => it.run(runtime),
+        Command::ShellAudit(it) => it.run(runtime),
+        Command::Sign(it) => it.run(runtime),
+        Command::Verify(it) => it.run(runtime),
+        Command::Serve(_) => serve::http(runtime, Mode::Serve).await,
+        Command::Dashboard(_) => serve::http(runtime, Mode::Dashboard).await,
+        Command::Mcp(_) => serve::stdio(runtime).await,
+        // It needs no home, and was answered before one was opened.
+        Command::Completions { .. } => Ok(Exit::SUCCESS),
+    }
+}
+
+fn show(stream: Stream, text: &clap::builder::StyledStr) -> Result {
+    stream.write(&if stream.has_colour() { text.ansi().to_string() } else { text.to_string() })?;
+    Ok(Exit::SUCCESS)
+}
+
+fn completions(shell: clap_complete::Shell, tree: &mut clap::Command) -> Result {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, tree, "skillfile", &mut script);
+    Stream::Out.write(&String::from_utf8_lossy(&script))?;
+    Ok(Exit::SUCCESS)
+}

@@ -1,0 +1,120 @@
+use serde::Serialize;
+use skillfile_lang::lint::errors_in_text;
+use skillfile_lang::outcome::RunError;
+use skillfile_lang::render::Format;
+use skillfile_lang::suggest::excerpt;
+use skillfile_lang::{Class, Outcome, Skill, Value};
+use skillfile_runtime::{Door, Finished, Request, Runtime, Subject};
+
+use super::lint::show_findings;
+use crate::exit::{Error, Exit, Result};
+use crate::inputs::Inputs;
+use crate::output::{self, Stream, words};
+use crate::reference::{Found, Reference};
+use crate::signals::interruptible;
+
+pub const HELP: &str = "\
+It prints the skill's body text if it has one, and otherwise what it emits. A stored skill must be approved;
+a file that is not runs only until its first effect.
+
+Examples:
+  skillfile execute hello-world --input WHO=Ada
+  skillfile execute ./report.skill.md --mechanical
+  skillfile execute report --json | jq .final_vars";
+
+#[derive(clap::Args)]
+pub struct Execute {
+    #[command(flatten)]
+    skill: Reference,
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Say what each effect would do, and perform none
+    #[arg(long)]
+    mechanical: bool,
+    /// Print the whole outcome and the run's id as JSON
+    #[arg(long)]
+    json: bool,
+    /// Every run is recorded; `on` also prints its id on stderr
+    #[arg(long, value_name = "MODE", value_parser = ["on", "off", "sample"])]
+    trace: Option<String>,
+    /// Accepted as for `compile`; it changes nothing in a run
+    #[arg(long = "format", value_name = "prompt|prose")]
+    _format: Option<Format>,
+}
+
+#[derive(Serialize)]
+struct Reply<'a> {
+    #[serde(flatten)]
+    outcome: &'a Outcome,
+    trace_id: Option<&'a str>,
+}
+
+impl Execute {
+    pub async fn run(self, runtime: &Runtime) -> Result {
+        let inputs = self.inputs.values()?;
+        let found = self.skill.find(runtime).map_err(Error::into_failure)?;
+        let subject = match &found {
+            Found::Stored(entry) => Subject::Stored(entry.name.to_string()),
+            Found::File(document) => Subject::Source(document.clone()),
+        };
+        let request = Request { subject, inputs, door: Door::Cli, caller: None, mechanical: self.mechanical };
+        let Finished { trace_id, outcome, .. } = interruptible(runtime.execute(request)).await?;
+
+        let skill = &if self.mechanical { found.newest() } else { found.current() }.skill;
+        if self.json {
+            output::print_json(&Reply { outcome: &outcome, trace_id: trace_id.as_deref() })?;
+        } else if let Some(text) = self.text(skill, &outcome) {
+            output::print(text)?;
+        }
+        mention_what_went_otherwise(&outcome);
+        outcome.errors.iter().try_for_each(|error| report(error, skill, &self.skill.text()))?;
+        if let Some(id) = trace_id.filter(|_| self.trace.as_deref() == Some("on")) {
+            output::note(&format!("recorded as run {id}"));
+        }
+        Ok(Exit::success_if(outcome.errors.is_empty()))
+    }
+
+    /// A dry run tells of its effects in the transcript, so that is shown even beside a body text.
+    fn text(&self, skill: &Skill, outcome: &Outcome) -> Option<String> {
+        let body = skill.template.as_ref().and_then(|_| outcome.outputs.get("text")?.as_str());
+        let emitted = outcome.transcript.iter().filter(|_| body.is_none() || self.mechanical);
+        let lines: Vec<&str> = emitted.map(|line| line.as_str()).chain(body).collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+}
+
+fn mention_what_went_otherwise(outcome: &Outcome) {
+    for fallback in &outcome.fallbacks {
+        let (value, target) = (excerpt(&fallback.value.to_json()), &fallback.target);
+        output::warn(&format!("target `{target}` used the fallback {value}: {}", fallback.reason));
+    }
+    for receipt in outcome.agent_delivery_receipts.iter().chain(&outcome.agent_wake_receipts) {
+        if ["delivery_skipped", "wake_skipped"].iter().any(|flag| receipt.get(flag).is_some_and(Value::is_truthy)) {
+            let [agent, reason] =
+                ["agent_id", "reason"].map(|it| receipt.get(it).map(Value::to_text).unwrap_or_default());
+            output::warn(&format!("nothing was delivered to `{agent}`: {reason}"));
+        }
+    }
+    for effect in &outcome.uncertain_effects {
+        output::warn(&format!(
+            "`{}` in target `{}` was cut off and may have taken effect; check before you run it again",
+            effect.op, effect.target
+        ));
+    }
+}
+
+fn report(error: &RunError, skill: &Skill, origin: &str) -> Result<()> {
+    if error.failure.class == Class::Lint && error.target.is_none() {
+        let findings = errors_in_text(skill);
+        if !findings.is_empty() {
+            return show_findings(Stream::Err, &findings, skill, origin);
+        }
+    }
+    let line = error.line.map(|line| format!("{origin}:{line}"));
+    let target = error.target.as_ref().map(|target| format!("target `{target}`"));
+    let handled = error.handled.then(|| "handled by its `else:`".to_owned());
+    let place = [line, target, handled].into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let title = format!("error[{}]", words::class(error.failure.class));
+    output::complain(&title, &error.failure.message, &[("at", &place), ("help", &error.failure.remediation)]);
+    Ok(())
+}

@@ -1,0 +1,67 @@
+use std::sync::Arc;
+
+use skillfile_lang::Status;
+use skillfile_runtime::{Entry, Runtime};
+
+use crate::exit::{Exit, Result};
+use crate::output::table::{self, Cell, plain, styled};
+use crate::output::{DIM, GREEN, RED, YELLOW, say};
+
+pub const HELP: &str = "\
+Examples:
+  skillfile list
+  skillfile list --status Draft    What waits for approval, edits included";
+
+const DESCRIPTION_LETTERS: usize = 100;
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Only those with this status
+    #[arg(long, value_name = "Draft|Approved|Disabled")]
+    status: Option<Status>,
+}
+
+impl List {
+    pub fn run(self, runtime: &Runtime) -> Result {
+        let mut entries = runtime.skills()?;
+        if entries.is_empty() {
+            say("No skills yet. `skillfile init` adds examples; `skillfile serve` lets an agent write its own.")?;
+            return Ok(Exit::SUCCESS);
+        }
+        if let Some(status) = self.status {
+            entries.retain(|entry| entry.with_status(status).is_some());
+            if entries.is_empty() {
+                say(format!("No skill is {status}. `skillfile list` shows them all."))?;
+                return Ok(Exit::SUCCESS);
+            }
+        }
+        table::print(["NAME", "STATUS", "DESCRIPTION"], entries.iter().map(row))?;
+        if entries.iter().any(|entry| entry.newest().status() == Status::Draft) {
+            say("")?;
+            say("`skillfile approve NAME` shows a Draft or a waiting edit for review.")?;
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+/// What keeps a skill from running takes the place of its description.
+fn row(entry: &Arc<Entry>) -> [Cell; 3] {
+    let (status, skill) = (entry.current.status(), &entry.current.skill);
+    let description = skill.headers.description.as_deref().unwrap_or_default();
+    let (style, remark, text) = match (entry.current.program(), &entry.clearance, status) {
+        (Err(failure), ..) => (RED, ", broken", shortened(&failure.message)),
+        (_, Err(reason), Status::Approved) => (RED, ", cannot run", reason.clone()),
+        (.., Status::Approved) => (GREEN, "", shortened(description)),
+        (.., Status::Draft) => (YELLOW, "", shortened(description)),
+        (.., Status::Disabled) => (DIM, "", shortened(description)),
+    };
+    let edit = if entry.proposed.is_some() { ", edit waiting" } else { "" };
+    [plain(&entry.name), styled(style, format!("{status}{remark}{edit}")), plain(text)]
+}
+
+fn shortened(text: &str) -> String {
+    let mut letters = text.chars();
+    let mut start: String = letters.by_ref().take(DESCRIPTION_LETTERS).collect();
+    start.extend(letters.next().map(|_| '…'));
+    start
+}

@@ -1,0 +1,15 @@
+//! One module for each command or family of commands.
+
+pub mod approve;
+pub mod compile;
+pub mod execute;
+pub mod hash;
+pub mod health;
+pub mod init;
+pub mod lint;
+pub mod list;
+pub mod reapprove;
+pub mod runs;
+pub mod serve;
+pub mod shell_audit;
+pub mod withdraw;

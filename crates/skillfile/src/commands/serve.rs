@@ -1,0 +1,84 @@
+//! `serve`, `dashboard` and `mcp`
+
+use std::path::PathBuf;
+
+use skillfile_config::Overrides;
+use skillfile_runtime::{Runtime, VERSION};
+use skillfile_server::{HttpServer, Mode, serve_stdio};
+
+use crate::exit::{Exit, Result};
+use crate::output::print;
+use crate::signals::Signals;
+
+pub const HTTP_HELP: &str = "\
+Point an MCP client at the URL that it prints. Any address but loopback needs a token.
+
+Examples:
+  skillfile serve
+  skillfile serve --port 8080 --connectors ./staging.json";
+
+pub const STDIO_HELP: &str = r#"It ends when stdin does.
+
+Example, in an MCP client's settings:
+  {"mcpServers": {"skillfile": {"command": "skillfile", "args": ["mcp"]}}}"#;
+
+#[derive(clap::Args)]
+pub struct Http {
+    /// The port, or 0 for any that is free [default: 7878]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// The address to listen on [default: 127.0.0.1]
+    #[arg(long, value_name = "ADDRESS")]
+    host: Option<String>,
+    #[command(flatten)]
+    files: Files,
+}
+
+#[derive(clap::Args)]
+pub struct Files {
+    /// Read this instead of the home's connectors.json
+    #[arg(long, value_name = "PATH")]
+    connectors: Option<PathBuf>,
+    /// Read this instead of the home's skillscript.config.json
+    #[arg(long, value_name = "PATH")]
+    config: Option<PathBuf>,
+}
+
+impl Http {
+    pub fn overrides(&self) -> Overrides {
+        Overrides { port: self.port, host: self.host.clone(), ..self.files.overrides() }
+    }
+}
+
+impl Files {
+    pub fn overrides(&self) -> Overrides {
+        Overrides { connectors_file: self.connectors.clone(), config_file: self.config.clone(), ..Overrides::default() }
+    }
+}
+
+pub async fn http(runtime: &Runtime, mode: Mode) -> Result {
+    let pages = if matches!(mode, Mode::Dashboard) { "There are no dashboard pages yet. " } else { "" };
+    let server = HttpServer::bind(runtime.clone(), mode).await.map_err(|error| Exit::FAILURE.because(error))?;
+    let stop = stop()?;
+    print(format!(
+        "skillfile {VERSION} serves MCP at {}/rpc\nHome: {}\n{pages}Ctrl-C stops it.",
+        server.url(),
+        runtime.settings().home.display()
+    ))?;
+    on_a_worker(server.run(stop)).await?;
+    Ok(Exit::SUCCESS)
+}
+
+pub async fn stdio(runtime: &Runtime) -> Result {
+    on_a_worker(serve_stdio(runtime.clone(), stop()?)).await?.map_err(|error| Exit::FAILURE.because(error))?;
+    Ok(Exit::SUCCESS)
+}
+
+fn stop() -> Result<impl Future<Output = ()>> {
+    Signals::catch().map(|signals| async { _ = signals.first().await })
+}
+
+/// On the main thread, each request would cost a hand-over to another.
+async fn on_a_worker<T: Send + 'static>(server: impl Future<Output = T> + Send + 'static) -> Result<T> {
+    tokio::spawn(server).await.map_err(|error| Exit::UNEXPECTED.because(format!("the server has stopped: {error}")))
+}

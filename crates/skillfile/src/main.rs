@@ -1,0 +1,21 @@
+//! The `skillfile` program.
+
+mod cli;
+mod commands;
+mod exit;
+mod inputs;
+mod output;
+mod reference;
+mod review;
+mod signals;
+
+use exit::Exit;
+
+fn main() {
+    let exit = match std::panic::catch_unwind(cli::run) {
+        Ok(Ok(exit)) => exit,
+        Ok(Err(error)) => error.report(),
+        Err(_) => Exit::UNEXPECTED,
+    };
+    std::process::exit(exit.0)
+}

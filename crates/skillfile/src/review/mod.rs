@@ -1,0 +1,59 @@
+//! What a person is shown and asked before a text is approved.
+
+mod source;
+mod summary;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use skillfile_runtime::Runtime;
+pub use source::show_source;
+pub use summary::{RULES_IN_SUMMARY, show_summary};
+
+use crate::exit::{Error, Exit, Result};
+use crate::output::{BOLD, Stream, visible};
+use crate::signals::interruptible;
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Consent {
+    /// Off a terminal there is nobody to ask, and having run the command is the consent.
+    pub async fn require(&self, runtime: &Runtime, question: &str) -> Result<()> {
+        let screen = [Stream::Err, Stream::Out].into_iter().find(|stream| stream.is_terminal());
+        let Some(screen) = screen.filter(|_| !self.yes && io::stdin().is_terminal()) else { return Ok(()) };
+        let prompt = format!("{} [y/N] ", screen.paint(BOLD, visible::exact(question)));
+        let answer = interruptible(runtime.blocking(move |_| {
+            screen.write(&prompt).map(|()| io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default())
+        }));
+        match answer.await??.trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Exit::FAILURE.because("nothing was approved")),
+        }
+    }
+}
+
+pub fn require_private_key(runtime: &Runtime) -> Result<()> {
+    let missing = || no_key("private", &runtime.settings().approval_key_file, "SKILLSCRIPT_APPROVAL_KEY_FILE");
+    runtime.keys().can_sign().then_some(()).ok_or_else(missing)
+}
+
+pub fn require_public_key(runtime: &Runtime) -> Result<()> {
+    let path = &runtime.settings().approval_public_key_file;
+    let missing = || no_key("Ed25519 public", path, "SKILLSCRIPT_APPROVAL_PUBLIC_KEY_FILE");
+    runtime.keys().can_verify().then_some(()).ok_or_else(missing)
+}
+
+fn no_key(kind: &str, path: &Path, setting: &str) -> Error {
+    Exit::MISSING
+        .because(format!("there is no {kind} key at {}", path.display()))
+        .remedy(format!("Name yours in {setting}, or make a pair with `SKILLSCRIPT_SECURED_MODE=true skillfile init`."))
+}
+
+fn heading(text: &str) -> String {
+    Stream::Out.paint(BOLD, visible::exact(text)) + "\n"
+}
