@@ -1,0 +1,129 @@
+"""The real binary on a scratch home, with default settings unless a test sets others."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+BIN = os.environ["SKILLFILE_BIN"]
+TOOL_SERVER = {
+    "class": "RemoteMcpConnector",
+    "config": {"command": sys.executable, "args": [str(Path(__file__).with_name("tool_server.py"))]},
+}
+
+
+def skill(name, *ops, status="Approved", headers=()):
+    lines = [f"# Skill: {name}", f"# Status: {status}", *(f"# {header}" for header in headers), "", "main:"]
+    return "\n".join([*lines, *(f"    {op}" for op in ops), "default: main", ""])
+
+
+def wait_for(condition):
+    give_up = time.monotonic() + 30
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def classes(result):
+    return [error["class"] for error in result["errors"]]
+
+
+class Home:
+    def __init__(self, root):
+        self.root, self.path, self.files = root, root / "home", root / "files"
+        self.files.mkdir()
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(root),
+            "SKILLSCRIPT_HOME": str(self.path),
+            "OLLAMA_BASE_URL": "http://127.0.0.1:1",
+        }
+        self.process = self.port = None
+
+    def set(self, **settings):
+        self.env |= {f"SKILLSCRIPT_{name}": str(value) for name, value in settings.items()}
+
+    def wire(self, **entries):
+        self.path.mkdir(exist_ok=True)
+        (self.path / "connectors.json").write_text(json.dumps(entries))
+
+    def file(self, name):
+        return self.path / "skills" / f"{name}.skill.md"
+
+    def install(self, name, *ops, **options):
+        self.file(name).parent.mkdir(parents=True, exist_ok=True)
+        self.file(name).write_text(skill(name, *ops, **options))
+
+    def cli(self, *args, status=0):
+        done = subprocess.run(
+            [BIN, *map(str, args)],
+            env=self.env,
+            cwd=self.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def fires(self, name):
+        return json.loads(self.cli("fires", name, "--limit", 1000).stdout)
+
+    def serve(self):
+        log = self.root / "serve.log"
+        with log.open("w") as out:
+            self.process = subprocess.Popen(
+                [BIN, "serve", "--port", "0"], env=self.env, stdin=subprocess.DEVNULL, stdout=out, stderr=out
+            )
+
+        def announced():
+            assert self.process.poll() is None, log.read_text()
+            return re.search(r"http://127\.0\.0\.1:(\d+)/rpc", log.read_text())
+
+        found = wait_for(announced)
+        self.port = int(found[1])
+        return found[0]
+
+    def stop(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def post(self, body, headers=None, path="/rpc"):
+        data = body if isinstance(body, (str, bytes)) else json.dumps(body)
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as link:
+            link.request("POST", path, data, {"Content-Type": "application/json"} | (headers or {}))
+            reply = link.getresponse()
+            return reply.status, json.loads(reply.read() or "null")
+
+    def call(self, tool, /, headers=None, **arguments):
+        """The tool's result as (is_error, its JSON)."""
+        _, reply = self.post(request("tools/call", name=tool, arguments=arguments), headers)
+        return reply["result"]["isError"], json.loads(reply["result"]["content"][0]["text"])
+
+    def tool(self, tool, /, **arguments):
+        failed, result = self.call(tool, **arguments)
+        assert not failed, result
+        return result
+
+    def refused(self, tool, /, **arguments):
+        failed, result = self.call(tool, **arguments)
+        assert failed, result
+        return result
+
+    def run(self, name, **inputs):
+        return self.call("execute_skill", name=name, inputs=inputs)[1]
+
+    def listed(self, **wanted):
+        return {entry["name"]: entry for entry in self.tool("skill_list", filter=wanted)["skills"]}
+
+
+def request(method, /, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
