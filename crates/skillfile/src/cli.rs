@@ -33,10 +33,20 @@ struct Cli {
     #[arg(short, long, short_alias = 'V')]
     version: bool,
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<Choice>,
 }
 
 #[derive(Subcommand)]
+enum Choice {
+    #[command(flatten)]
+    InHome(Command),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  source <(skillfile completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Make the home, with example skills and settings
     #[command(after_help = init::HELP)]
@@ -98,9 +108,6 @@ enum Command {
     /// Serve MCP over stdin and stdout
     #[command(after_help = serve::STDIO_HELP)]
     Mcp(serve::Files),
-    /// Print the completion script for a shell
-    #[command(after_help = "Example:\n  source <(skillfile completions bash)")]
-    Completions { shell: clap_complete::Shell },
 }
 
 pub fn run() -> Result {
@@ -115,9 +122,15 @@ pub fn run() -> Result {
     if cli.version {
         return output::say(VERSION).map(|()| Exit::SUCCESS);
     }
-    let Some(command) = cli.command else { return show(Stream::Out, &tree.render_help()) };
+    match cli.command {
+        Some(Choice::InHome(command)) => run_in_home(command),
+        Some(Choice::Completions { shell }) => completions(shell, tree),
+        None => show(Stream::Out, &tree.render_help()),
+    }
+}
+
+fn run_in_home(command: Command) -> Result {
     let (mut executor, overrides) = match &command {
-        Command::Completions { shell } => return completions(*shell, tree),
         Command::Serve(http) | Command::Dashboard(http) => (Builder::new_multi_thread(), http.overrides()),
         Command::Mcp(files) => (Builder::new_multi_thread(), files.overrides()),
         _ => (Builder::new_current_thread(), Overrides::default()),
@@ -156,8 +169,6 @@ async fn dispatch(command: Command, runtime: &Runtime) -> Result {
         Command::Serve(_) => serve::http(runtime, Mode::Serve).await,
         Command::Dashboard(_) => serve::http(runtime, Mode::Dashboard).await,
         Command::Mcp(_) => serve::stdio(runtime).await,
-        // It needs no home, and was answered before one was opened.
-        Command::Completions { .. } => Ok(Exit::SUCCESS),
     }
 }
 

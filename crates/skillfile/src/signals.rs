@@ -3,7 +3,7 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 
@@ -13,9 +13,11 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use crate::exit::{Exit, Result};
 
 static ARE_FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// Set by the handler itself, so it also knows of a signal that came while the executor was busy.
+static LAST_CAUGHT: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// While it lives, the signals are caught. There is one at a time.
-pub struct Signals(Vec<(i32, Signal)>);
+pub struct Signals(Vec<Signal>);
 
 impl Signals {
     pub fn catch() -> Result<Self> {
@@ -23,18 +25,19 @@ impl Signals {
         let listen = |number| {
             if is_first {
                 signal_hook::flag::register_conditional_default(number, ARE_FATAL.clone())?;
+                signal_hook::flag::register_usize(number, LAST_CAUGHT.clone(), number as usize)?;
             }
-            Ok((number, signal(SignalKind::from_raw(number))?))
+            signal(SignalKind::from_raw(number))
         };
         let numbers = [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup()).then_some(SIGHUP));
         let listeners: io::Result<_> = numbers.map(listen).collect();
         listeners.map(Self).map_err(|error| Exit::UNEXPECTED.because(format!("cannot listen for signals: {error}")))
     }
 
-    pub async fn first(mut self) -> i32 {
-        poll_fn(|context| {
-            let came = |(number, signal): &mut (i32, Signal)| signal.poll_recv(context).is_ready().then_some(*number);
-            self.0.iter_mut().find_map(came).map_or(Poll::Pending, Poll::Ready)
+    pub async fn first(mut self) {
+        poll_fn(|context| match self.0.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+            true => Poll::Ready(()),
+            false => Poll::Pending,
         })
         .await
     }
@@ -49,10 +52,12 @@ impl Drop for Signals {
 /// Drops `work` at a signal, so that the commands and connectors that it has started do not outlive us.
 pub async fn interruptible<T>(work: impl Future<Output = T>) -> Result<T> {
     let signals = Signals::catch()?;
-    tokio::select! {
-        result = work => Ok(result),
-        number = signals.first() => Err(Exit::signalled(number).because("interrupted")),
-    }
+    let result = tokio::select! {
+        result = work => Some(result),
+        () = signals.first() => None,
+    };
+    let caught = LAST_CAUGHT.load(Ordering::SeqCst) as i32;
+    result.filter(|_| caught == 0).ok_or_else(|| Exit::signalled(caught).because("interrupted"))
 }
 
 #[expect(unsafe_code, reason = "no safe interface tells whether a signal is ignored")]

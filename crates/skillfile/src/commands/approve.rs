@@ -1,3 +1,4 @@
+use skillfile_lang::lint::Severity;
 use skillfile_runtime::{Approval, Runtime};
 
 use super::lint::{require_sound, show_findings};
@@ -52,7 +53,8 @@ impl Approve {
         triggers.retain(|trigger| !trigger.declarative);
 
         review::show_source(&entry)?;
-        findings.retain(|finding| !review::RULES_IN_SUMMARY.contains(&finding.rule));
+        // The errors that are left are the operator's to lift, and the summary says how.
+        findings.retain(|finding| finding.severity == Severity::Warning && finding.rule != "draft-with-trigger");
         show_findings(Stream::Out, &findings, &document.skill, name)?;
         review::show_summary(runtime, name, document, &triggers)?;
 

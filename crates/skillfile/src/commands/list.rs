@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use skillfile_lang::Status;
+use skillfile_lang::lint::{Finding, errors_in_text};
 use skillfile_runtime::{Entry, Runtime};
 
 use crate::exit::{Exit, Result};
@@ -48,8 +49,9 @@ impl List {
 fn row(entry: &Arc<Entry>) -> [Cell; 3] {
     let (status, skill) = (entry.current.status(), &entry.current.skill);
     let description = skill.headers.description.as_deref().unwrap_or_default();
-    let (style, remark, text) = match (entry.current.program(), &entry.clearance, status) {
-        (Err(failure), ..) => (RED, ", broken", shortened(&failure.message)),
+    let error = errors_in_text(skill).into_iter().find(Finding::blocks_storing);
+    let (style, remark, text) = match (error, &entry.clearance, status) {
+        (Some(error), ..) => (RED, ", broken", format!("line {}: {}", error.line, error.message)),
         (_, Err(reason), Status::Approved) => (RED, ", cannot run", reason.clone()),
         (.., Status::Approved) => (GREEN, "", shortened(description)),
         (.., Status::Draft) => (YELLOW, "", shortened(description)),

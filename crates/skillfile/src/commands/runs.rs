@@ -97,6 +97,7 @@ impl Replay {
                 "outputs": outcome.outputs,
                 "errors": outcome.errors,
                 "fallbacks": outcome.fallbacks,
+                "targetOrder": outcome.target_order,
                 "agentDeliveryReceipts": outcome.agent_delivery_receipts,
                 "agentWakeReceipts": outcome.agent_wake_receipts,
             },

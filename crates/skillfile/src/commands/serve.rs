@@ -75,7 +75,7 @@ pub async fn stdio(runtime: &Runtime) -> Result {
 }
 
 fn stop() -> Result<impl Future<Output = ()>> {
-    Signals::catch().map(|signals| async { _ = signals.first().await })
+    Signals::catch().map(Signals::first)
 }
 
 /// On the main thread, each request would cost a hand-over to another.

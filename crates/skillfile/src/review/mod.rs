@@ -8,7 +8,7 @@ use std::path::Path;
 
 use skillfile_runtime::Runtime;
 pub use source::show_source;
-pub use summary::{RULES_IN_SUMMARY, show_summary};
+pub use summary::show_summary;
 
 use crate::exit::{Error, Exit, Result};
 use crate::output::{BOLD, Stream, visible};

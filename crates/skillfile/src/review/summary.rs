@@ -10,9 +10,6 @@ use super::heading;
 use crate::exit::Result;
 use crate::output::{Stream, YELLOW, visible, words};
 
-/// The lint rules whose findings the summary gives in words for the operator.
-pub const RULES_IN_SUMMARY: [&str; 2] = ["shell-binary-not-allowed", "unsafe-shell-disabled"];
-
 /// `registered` are the triggers that clients have added to those in its header.
 pub fn show_summary(runtime: &Runtime, name: &str, document: &Document, registered: &[Trigger]) -> Result<()> {
     let (headers, manifest) = (&document.skill.headers, document.skill.manifest());
