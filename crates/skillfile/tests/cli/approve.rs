@@ -121,6 +121,7 @@ fn reapprove_signs_only_current_approved_texts() {
     let home = home.skill("broken", "emit(text=\"${NOPE}\")");
     home.run(&["reapprove", "--apply"]).exits(1).shows(&["Signed `s`"]).complains(&["`broken` was not signed"]);
     home.run(&["execute", "s"]).prints("ran\n");
+    home.run(&["list"]).lacks("edit waiting");
     home.run(&["reapprove", "draft", "--apply"]).exits(0).shows(&["Nothing to sign"]);
     home.run(&["execute", "draft"]).exits(1);
 }
