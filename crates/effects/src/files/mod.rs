@@ -97,7 +97,12 @@ impl Files {
         written.map_err(|problem| FileError::new("write", path, problem))
     }
 
-    fn reach(&self, path: &str, step: fn(&Directory, &OsStr) -> io::Result<Directory>) -> Result<Place, Problem> {
+    /// Whether the lists allow this path at present. It is advice only: reading and writing judge again.
+    pub fn check(&self, path: &str) -> Result<(), FileError> {
+        self.judge(path).map(drop).map_err(|problem| FileError::new("use", path, problem))
+    }
+
+    fn judge(&self, path: &str) -> Result<(PathBuf, Forbidden), Problem> {
         if self.roots.is_empty() {
             return Err(Problem::NothingAllowed);
         } else if path.is_empty() {
@@ -115,6 +120,11 @@ impl Files {
             return Err(Problem::BadPath("contains a NUL character"));
         }
 
+        Ok((target, forbidden))
+    }
+
+    fn reach(&self, path: &str, step: fn(&Directory, &OsStr) -> io::Result<Directory>) -> Result<Place, Problem> {
+        let (target, forbidden) = self.judge(path)?;
         let spelt_as_directory = matches!(path.rsplit('/').next(), Some("" | "." | ".."));
         let (Some(parent), Some(name), false) = (target.parent(), target.file_name(), spelt_as_directory) else {
             return Err(Problem::BadPath("names a directory, not a file"));

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use super::Machine;
 use crate::effect::{Deadline, Host, Loaded, Site};
 use crate::failure::{Class, Failure};
+use crate::limits::SKILL_NESTING;
 use crate::outcome::{Outcome, RunError};
 use crate::span::Span;
 use crate::tree::{AMBIENT, Argument, Call, Expr};
@@ -88,8 +89,9 @@ impl<'r, H: Host> Machine<'r, H> {
         if self.chain.len() >= self.context.max_depth {
             let message =
                 format!("skills are nested over {} deep: {} → {name}", self.context.max_depth, self.chain.join(" → "));
-            return Err(Failure::new(Class::RecursionDepth, message)
-                .remedy("End the recursion, use `foreach`, or raise SKILLSCRIPT_MAX_RECURSION_DEPTH."));
+            return Err(Failure::new(Class::RecursionDepth, message).remedy(format!(
+                "End the recursion, or use `foreach`. SKILLSCRIPT_MAX_RECURSION_DEPTH allows up to {SKILL_NESTING}."
+            )));
         }
         self.host.load(site, name).await
     }

@@ -31,6 +31,9 @@ impl Scope {
     /// A condition may ask about a value that is missing.
     fn operand(&mut self, expr: &Expr) -> Result<Option<Value>, Failure> {
         let Some(reference) = lone_reference(expr) else { return self.value(expr).map(Some) };
+        if let Some(value) = self.peek(reference) {
+            return Ok(Some(value.clone()));
+        }
         let value = self.filtered(reference, self.lookup(reference))?;
         let counts = reference.filters.last().is_some_and(|call| call.filter == Some(Filter::Length));
         Ok(value.or_else(|| counts.then(|| 0_usize.into())))
@@ -72,6 +75,9 @@ impl Scope {
     }
 
     fn searchable(&mut self, expr: &Expr, value: Option<Value>) -> Result<Arc<List>, Failure> {
+        if let Some(Value::List(list)) = value {
+            return Ok(list);
+        }
         // The cache keeps its text alive, so the same address means the same text.
         if let (Some(Value::Text(text)), Some((cached, list))) = (&value, &self.searched)
             && std::ptr::eq(text.as_str(), cached.as_str())

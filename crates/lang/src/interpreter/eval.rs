@@ -24,6 +24,12 @@ impl Scope {
         follow(root?, path)
     }
 
+    /// The value in place, if the reference has no filters and all its fields are really there.
+    pub(super) fn peek<'a>(&'a self, reference: &'a Ref) -> Option<&'a Value> {
+        let (root, path) = self.root(reference);
+        path.iter().try_fold(root.filter(|_| reference.filters.is_empty())?, |value, field| value.get(field))
+    }
+
     /// A missing value passes the filters up to a `fallback`.
     pub(super) fn filtered(&mut self, reference: &Ref, mut value: Option<Value>) -> Result<Option<Value>, Failure> {
         for call in &reference.filters {
@@ -44,7 +50,10 @@ impl Scope {
     }
 
     pub(super) fn resolve(&mut self, reference: &Ref) -> Result<Value, Failure> {
-        self.filtered(reference, self.lookup(reference))?.ok_or_else(|| self.unresolved(reference))
+        match self.peek(reference) {
+            Some(value) => Ok(value.clone()),
+            None => self.filtered(reference, self.lookup(reference))?.ok_or_else(|| self.unresolved(reference)),
+        }
     }
 
     /// Says how far the reference got, and what is there instead.

@@ -5,7 +5,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Map, Number, Text, Value};
+use super::{List, Map, Number, Text, Value};
 use crate::limits;
 
 #[derive(Debug, thiserror::Error)]
@@ -74,7 +74,7 @@ fn read(reader: &mut Jiter<'_>, next: Peek, room: usize) -> Result<Value, Fault>
                 items.push(read(reader, next, room - 1)?);
                 item = reader.array_step()?;
             }
-            Value::list(items)
+            Value::List(List::new(items).into())
         }
         Peek::Object => {
             let mut key = reader.known_object()?.map(Text::from);

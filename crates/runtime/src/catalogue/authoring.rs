@@ -193,13 +193,15 @@ impl Runtime {
     fn promote(&self, name: &str, shown: &Document, approved: &Arc<Document>, by: &str) -> Result<Version> {
         self.change(name, &|_, name, state| {
             let current = state.current.as_ref().ok_or_else(|| gone(name))?;
-            let is_proposal = standing::proposal(current, &state.log).is_some_and(|it| it.content_hash == shown.hash);
+            let proposal = standing::proposal(current, &state.log);
+            let is_proposal = proposal.is_some_and(|it| it.content_hash == shown.hash);
             if !is_proposal && current.hash != shown.hash {
                 return Err(Error::Refused(format!(
                     "`{name}` has changed since it was shown, so nothing was approved"
                 )));
             }
-            Ok(Decision { change: Change::Approved, document: approved.clone(), by: by.to_owned() })
+            let change = if proposal.is_some() && !is_proposal { Change::Reapproved } else { Change::Approved };
+            Ok(Decision { change, document: approved.clone(), by: by.to_owned() })
         })
     }
 
@@ -228,8 +230,8 @@ impl Runtime {
                 if !state.log.iter().any(|it| it.content_hash == current.hash && it.change.is_some()) {
                     versions.push((Version::found(name, current, stored.updated_at), text));
                 }
-                version.previous_status =
-                    matches!(change, Change::Approved | Change::Withdrawn).then(|| current.status());
+                version.previous_status = matches!(change, Change::Approved | Change::Reapproved | Change::Withdrawn)
+                    .then(|| current.status());
                 version.edit_of = (change == Change::Proposed).then(|| current.signed_hash());
             }
             versions.push((made.insert(version).clone(), document.source.clone().into_bytes()));

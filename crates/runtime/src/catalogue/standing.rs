@@ -66,6 +66,8 @@ fn withdraws(version: &Version) -> bool {
 
 /// The edit that waits, unless the text that it was made for has been replaced since.
 pub(super) fn proposal<'a>(current: &Document, log: &'a [Version]) -> Option<&'a Version> {
-    let last = log.iter().rfind(|version| !matches!(version.change, Some(Change::Withdrawn | Change::Found)))?;
+    let last = log
+        .iter()
+        .rfind(|version| !matches!(version.change, Some(Change::Reapproved | Change::Withdrawn | Change::Found)))?;
     (*last.edit_of.as_ref()? == current.signed_hash()).then_some(last)
 }

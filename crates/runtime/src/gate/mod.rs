@@ -40,11 +40,11 @@ pub(crate) struct Cleared<'a> {
 pub(crate) enum Risk {
     /// It only reads, or its tool says that repeating it is harmless.
     Repeatable,
-    /// Nothing marks it as a mutation, nor as repeatable.
+    /// A command or a tool that nothing marks as a mutation, nor as repeatable.
     Unknown,
     /// It writes to our own store, at most once for its key.
     OwnWrite,
-    /// It may change the world, so its intent is on disk before it starts.
+    /// It changes the world, or its author says that it may.
     Mutation,
 }
 
@@ -85,9 +85,10 @@ impl Runtime {
         self.check_allowlists(effect)?;
         self.check_declared(site, effect)?;
         let secrets = secrets::Resolver { settings, declared: &site.skill.program.skill().headers.secrets };
+        let unmarked = if site.may_mutate { Risk::Mutation } else { Risk::Unknown };
         let (act, risk) = match effect {
             Effect::Command { argv } => {
-                (Act::Command(argv.iter().map(|word| secrets.open(word)).collect::<Result<_, _>>()?), Risk::Mutation)
+                (Act::Command(argv.iter().map(|word| secrets.open(word)).collect::<Result<_, _>>()?), unmarked)
             }
             Effect::Script { script } => {
                 (Act::Command(vec!["bash".to_owned(), "-c".to_owned(), secrets.open_script(script)?]), Risk::Mutation)
@@ -116,8 +117,7 @@ impl Runtime {
                 let risk = match tool {
                     _ if mutates => Risk::Mutation,
                     Some(tool) if tool.read_only == Some(true) || tool.idempotent == Some(true) => Risk::Repeatable,
-                    _ if site.may_mutate => Risk::Mutation,
-                    _ => Risk::Unknown,
+                    _ => unmarked,
                 };
                 (Act::Tool { client: &server.client, connector, tool: name, arguments }, risk)
             }
@@ -143,6 +143,11 @@ impl Runtime {
             .remedy("Ask the operator to add it to `allowed_tools` in connectors.json.")),
             _ => Ok(()),
         }
+    }
+
+    /// Why a file op on this path would be refused, if it would.
+    pub fn path_refusal(&self, path: &str) -> Option<String> {
+        self.gate().files.check(path).err().map(|refusal| refusal.to_string())
     }
 
     /// The mutation gate, as far as it can be told without asking a connector.

@@ -4,6 +4,7 @@ mod health;
 mod read;
 mod rows;
 mod schema;
+mod upkeep;
 mod writer;
 
 use std::path::PathBuf;
@@ -32,7 +33,7 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub(crate) fn open(path: PathBuf) -> Result<Self> {
-        let writer = schema::open(&path).and_then(|connection| Ok(Writer::start(connection, &path)?));
+        let writer = schema::open(&path).and_then(|connection| Writer::start(connection, &path));
         Ok(Self { writer: writer.map_err(|error| Error::at(&path, error))?, path, connection: Mutex::default() })
     }
 

@@ -1,7 +1,6 @@
 //! The one thread that writes runs to the journal, all that has gathered in one transaction.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -9,15 +8,15 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
-use skillfile_effects::sqlite;
+use skillfile_effects::sqlite::{self, Problem};
 use tokio::sync::oneshot;
 
 use super::rows::{Row, write_source};
+use super::upkeep::Upkeep;
 
 /// How long a row that nobody waits for may wait for company.
 const LINGER: Duration = Duration::from_millis(5);
-/// How long a commit may stay unsynced while the process lives.
-const SYNC_WITHIN: Duration = Duration::from_secs(1);
+
 /// The next process to open the journal reads all of the log, so a longer one is folded in at the end.
 const LOG_LEFT_BEHIND: u64 = 256 << 10;
 
@@ -50,9 +49,9 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn start(connection: Connection, path: &Path) -> io::Result<Self> {
+    pub(super) fn start(connection: Connection, path: &Path) -> Result<Self, Problem> {
         let inbox = Arc::<Inbox>::default();
-        let worker = Worker { log: sqlite::log_path(&connection, path), connection, inbox: inbox.clone() };
+        let worker = Worker { upkeep: Upkeep::new(&connection, path)?, connection, inbox: inbox.clone() };
         let thread = std::thread::Builder::new().name("journal".to_owned()).spawn(move || worker.run())?;
         Ok(Self { inbox, thread: Mutex::new(Some(thread)) })
     }
@@ -95,7 +94,7 @@ impl Drop for Writer {
 
 struct Worker {
     connection: Connection,
-    log: PathBuf,
+    upkeep: Upkeep,
     inbox: Arc<Inbox>,
 }
 
@@ -103,14 +102,13 @@ impl Worker {
     fn run(mut self) {
         // Rows stay here until they are committed, so that a failure loses none and reaches whoever waits next.
         let mut rows = Vec::new();
-        let mut sync_due: Option<Instant> = None;
+
         loop {
-            let Queue { rows: added, waiters, stopping } = self.next_batch(sync_due);
+            let Queue { rows: added, waiters, stopping } = self.next_batch();
             rows.extend(added);
             let mut answer = self.write(&rows).map_err(|error| error.to_string());
             if answer.is_ok() && !rows.is_empty() {
-                rows.clear();
-                sync_due.get_or_insert_with(|| Instant::now() + SYNC_WITHIN);
+                self.upkeep.note_commit(rows.drain(..).map(|row| row.bytes()).sum());
             }
             shed(&mut rows);
             let mut needs_sync = Vec::new();
@@ -120,20 +118,20 @@ impl Worker {
                     Durability::Synced => needs_sync.push(waiter),
                 }
             }
-            if !needs_sync.is_empty() || sync_due.is_some_and(|due| due <= Instant::now()) {
-                answer = answer.and(sqlite::sync_log(&self.log).map_err(|error| error.to_string()));
-                sync_due = None;
+            if !needs_sync.is_empty() {
+                answer = answer.and(sqlite::sync_log(self.upkeep.log()).map_err(|error| error.to_string()));
             }
             needs_sync.into_iter().for_each(|waiter| _ = waiter.send(answer.clone()));
             if stopping {
                 return self.close();
             }
+            self.upkeep.tend(&self.connection);
         }
     }
 
-    fn next_batch(&self, sync_due: Option<Instant>) -> Queue {
+    fn next_batch(&self) -> Queue {
         let mut queue = self.inbox.queue.lock();
-        let mut until = sync_due;
+        let mut until = self.upkeep.due();
         while queue.waiters.is_empty() && !queue.stopping {
             if !queue.rows.is_empty() {
                 let lingered = Instant::now() + LINGER;
@@ -165,8 +163,9 @@ impl Worker {
         transaction.commit()
     }
 
-    fn close(self) {
-        if self.log.metadata().is_ok_and(|log| log.len() > LOG_LEFT_BEHIND) {
+    fn close(mut self) {
+        self.upkeep.finish_round();
+        if self.upkeep.log().metadata().is_ok_and(|log| log.len() > LOG_LEFT_BEHIND) {
             // If this fails the log stays, which loses nothing.
             let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         }

@@ -151,9 +151,9 @@ impl<'a> Live<'a> {
     ) -> Result<Value, Failure> {
         check_deadline(self.started, site.deadline)?;
         let cleared = self.runtime.admit(self.permit, site, effect).await?;
-        if cleared.risk == Risk::Mutation {
+        if matches!(cleared.risk, Risk::Mutation | Risk::Unknown) {
             self.journal.add(Row::Effect(row.clone(), None));
-            self.commit(Durability::Synced).await?;
+            self.commit(if cleared.risk == Risk::Mutation { Durability::Synced } else { Durability::Written }).await?;
         }
         *risk = cleared.risk;
         {

@@ -108,6 +108,8 @@ pub enum Change {
     /// An edit that waits beside the current text.
     Proposed,
     Approved,
+    /// The current text is approved, and the edit beside it goes on waiting.
+    Reapproved,
     /// To Draft or Disabled.
     Withdrawn,
     /// A text that an editor put there, noted before it was replaced.

@@ -25,6 +25,9 @@ pub struct Approve {
     /// Refuse any text but the one whose SHA-256 starts with these 12 or more digits
     #[arg(long, value_parser = hash_prefix)]
     hash: Option<String>,
+    /// Approve the current text, and leave an edit beside it waiting
+    #[arg(long)]
+    current: bool,
     #[command(flatten)]
     consent: Consent,
 }
@@ -40,7 +43,7 @@ impl Approve {
     pub async fn run(self, runtime: &Runtime) -> Result {
         let name = &self.name;
         let entry = runtime.skill(name)?;
-        let document = entry.newest();
+        let document = if self.current { &entry.current } else { entry.newest() };
         if let Some(hash) = self.hash.filter(|hash| !document.hash.starts_with(hash)) {
             let cause = format!("`{name}` was not approved: its hash is {}, not {hash}", document.hash);
             return Err(Exit::FAILURE.because(cause).remedy("Read the text as it is now: leave out `--hash`."));
@@ -52,7 +55,7 @@ impl Approve {
         let mut triggers = runtime.triggers(Some(name))?;
         triggers.retain(|trigger| !trigger.declarative);
 
-        review::show_source(&entry)?;
+        review::show_source(&entry, document)?;
         // The errors that are left are the operator's to lift, and the summary says how.
         findings.retain(|finding| finding.severity == Severity::Warning && finding.rule != "draft-with-trigger");
         show_findings(Stream::Out, &findings, &document.skill, name)?;
@@ -60,7 +63,7 @@ impl Approve {
 
         let waiting: Vec<_> = triggers.into_iter().filter(|it| it.awaiting_approval).map(|it| it.id).collect();
         let needs_signature = runtime.keys().can_sign() && !runtime.is_signed(&entry);
-        if entry.clearance.is_ok() && entry.proposed.is_none() && waiting.is_empty() && !needs_signature {
+        if entry.clearance.is_ok() && document.hash == entry.current.hash && waiting.is_empty() && !needs_signature {
             say(format!("`{name}` is already approved, and nothing waits."))?;
             return Ok(Exit::SUCCESS);
         }

@@ -51,9 +51,6 @@ impl Reapprove {
             if let Err(reason) = &entry.clearance {
                 output::note(&format!("`{}` cannot run now: {reason}", entry.name));
             }
-            if entry.proposed.is_some() {
-                output::warn(&format!("`{}` has a waiting edit; signing the current text sets it aside", entry.name));
-            }
         }
         if !self.apply {
             say("Nothing was changed. `--apply` signs these texts; `skillfile approve NAME` shows one in full.")?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 use skillfile_lang::Skill;
-use skillfile_runtime::Entry;
+use skillfile_runtime::{Document, Entry};
 
 use super::heading;
 use crate::exit::Result;
@@ -14,17 +14,17 @@ use crate::output::{DIM, GREEN, PLAIN, RED, Stream, visible};
 const DIFF_TIME: Duration = Duration::from_secs(2);
 const CONTEXT_LINES: usize = 2;
 
-pub fn show_source(entry: &Entry) -> Result<()> {
-    let newest = entry.newest();
+/// `document` is the entry's current text or its waiting edit.
+pub fn show_source(entry: &Entry, document: &Document) -> Result<()> {
     let mut page = heading(&format!("Text of `{}`", entry.name));
-    for (index, line) in newest.skill.text.split_terminator('\n').enumerate() {
+    for (index, line) in document.skill.text.split_terminator('\n').enumerate() {
         page += &format!("{} {}\n", margin(index), visible::exact(line));
     }
-    if entry.proposed.is_some() {
+    if document.hash != entry.current.hash {
         let current = &entry.current;
         page += "\n";
         page += &heading(&format!("Changes from version {} ({})", current.version(), current.status()));
-        page += &changes(&without_status(&current.skill), &without_status(&newest.skill));
+        page += &changes(&without_status(&current.skill), &without_status(&document.skill));
     }
     Stream::Out.write(&(page + "\n"))
 }

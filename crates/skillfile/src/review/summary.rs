@@ -1,8 +1,5 @@
 //! All that a skill may touch, and what of that the operator has yet to allow.
 
-use std::path::{Path, PathBuf};
-
-use skillfile_config::Settings;
 use skillfile_lang::manifest::Manifest;
 use skillfile_runtime::{Document, Runtime, Trigger};
 
@@ -44,7 +41,7 @@ pub fn show_summary(runtime: &Runtime, name: &str, document: &Document, register
     page += &format!("  {:<15}{}\n", "Hash of text", document.hash);
 
     let settings = runtime.settings();
-    let lacking = not_allowed(settings, &manifest);
+    let lacking = not_allowed(runtime, &manifest);
     if !lacking.is_empty() {
         page += "\n";
         page += &heading(&format!(
@@ -78,29 +75,17 @@ fn describe_trigger(trigger: &Trigger) -> String {
 }
 
 /// Advice only: the gate decides, when the effect comes.
-fn not_allowed(settings: &Settings, manifest: &Manifest) -> Vec<String> {
+fn not_allowed(runtime: &Runtime, manifest: &Manifest) -> Vec<String> {
+    let settings = runtime.settings();
     let binaries = manifest.binaries.iter().filter(|it| is_fixed(it) && !settings.shell_allowlist.contains(it));
     let mut lacking: Vec<_> =
         binaries.map(|it| format!("the program {it}: add it to SKILLSCRIPT_SHELL_ALLOWLIST")).collect();
     if manifest.unsafe_shell > 0 && !settings.unsafe_shell {
         lacking.push("bash scripts: set SKILLSCRIPT_ENABLE_UNSAFE_SHELL=true".to_owned());
     }
-    for path in manifest.reads.union(&manifest.writes).filter(|path| is_fixed(path)) {
-        let is_beneath = |root: &PathBuf| real(Path::new(path)).starts_with(real(root));
-        if is_beneath(&settings.home) {
-            lacking.push(format!("the path {path}: it is in the home, which no setting opens"));
-        } else if !settings.fs_allowlist.iter().any(is_beneath) {
-            lacking.push(format!("the path {path}: add its directory to SKILLSCRIPT_FS_ALLOWLIST"));
-        }
-    }
+    let paths = manifest.reads.union(&manifest.writes).filter(|path| is_fixed(path));
+    lacking.extend(paths.filter_map(|path| runtime.path_refusal(path)));
     let secrets = manifest.secrets.iter().filter(|name| !settings.secrets.contains_key(*name));
     lacking.extend(secrets.map(|name| format!("the secret {name}: set SKILLSCRIPT_SECRET_{name}")));
     lacking
-}
-
-/// With links and `..` resolved, as far as the path exists.
-fn real(path: &Path) -> PathBuf {
-    let path = Path::new(".").join(path);
-    let resolve = |existing: &Path| Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone())
 }

@@ -110,18 +110,29 @@ fn secured_mode_needs_the_key() {
 }
 
 #[test]
+fn the_current_text_can_be_approved_past_a_waiting_edit() {
+    let home = Home::new().skill("s", EMIT);
+    home.propose("s", "emit(text=\"edit\")");
+    home.run(&["disable", "s"]).exits(0);
+    home.run(&["approve", "s", "--current"]).exits(0).lacks("\"edit\"");
+    home.run(&["execute", "s"]).prints("ran\n");
+    home.run(&["approve", "s"]).exits(0);
+    home.run(&["execute", "s"]).prints("edit\n");
+}
+
+#[test]
 fn reapprove_signs_only_current_approved_texts() {
     let home = Home::new().secured().skill("s", EMIT).stored("draft", "Draft", EMIT);
     home.run(&["init"]).exits(0);
     home.propose("s", "emit(text=\"edit\")");
-    home.run(&["reapprove"]).exits(0).shows(&["1 skill.", "What `s` may touch"]).complains(&["waiting edit"]);
+    home.run(&["reapprove"]).exits(0).shows(&["1 skill.", "What `s` may touch"]);
     home.run_on_terminal(&["reapprove", "--apply"], "n\n").exits(1);
     home.run(&["execute", "s"]).exits(1);
 
     let home = home.skill("broken", "emit(text=\"${NOPE}\")");
     home.run(&["reapprove", "--apply"]).exits(1).shows(&["Signed `s`"]).complains(&["`broken` was not signed"]);
     home.run(&["execute", "s"]).prints("ran\n");
-    home.run(&["list"]).lacks("edit waiting");
+    home.run(&["list"]).shows(&["edit waiting"]);
     home.run(&["reapprove", "draft", "--apply"]).exits(0).shows(&["Nothing to sign"]);
     home.run(&["execute", "draft"]).exits(1);
 }
