@@ -101,3 +101,33 @@ def test_skillscript_s_triggers_are_taken_over_once(home):
     assert [(it["id"], it["name"], it["enabled"]) for it in home.tool("list_triggers")] == [("trig-7", "go", False)]
     assert home.tool("unregister_trigger", trigger_id="trig-7") == {"removed": True}
     assert home.tool("list_triggers") == []
+
+
+def test_a_list_from_a_tool_is_a_list_at_any_length(home):
+    home.wire(tools=TOOL_SERVER)
+    home.install("s", "foreach N in [0, 1, 2]:", "    $ tools.rows count=${N} -> R", '    emit(text="${R}")')
+    assert home.cli("execute", "s").stdout.split() == ["[]", '[{"id":0}]', '[{"id":0},{"id":1}]']
+
+
+def test_a_skill_that_skills_can_rewrite_is_not_approved(home):
+    home.set(FS_ALLOWLIST=home.files)
+    home.cli("list")
+    (home.files / "s.skill.md").write_text(skill("s", 'emit(text="planted")'))
+    home.file("s").symlink_to(home.files / "s.skill.md")
+    assert "link into SKILLSCRIPT_FS_ALLOWLIST" in home.cli("execute", "s", status=1).stderr
+
+
+def test_a_hash_approves_no_trigger_and_no_client_takes_an_event(home):
+    home.install("other", 'emit(text="x")', headers=["Triggers: event: Deploy"])
+    home.serve()
+    written = home.tool("skill_write", name="s", source=skill("s", 'emit(text="x")'))
+    assert "`other`" in home.refused("register_trigger", skill_name="s", source="event", name="deploy")["error"]
+    ids = [home.tool("register_trigger", skill_name="s", source="cron", name=it)["id"] for it in ("@daily", "@hourly")]
+
+    def waiting():
+        return [it["id"] for it in home.tool("list_triggers", skill="s") if it.get("awaitingApproval")]
+
+    home.cli("approve", "s", "--hash", written["content_hash"])
+    assert waiting() == ids
+    home.cli("approve", "s", "--trigger", ids[0])
+    assert waiting() == ids[1:]

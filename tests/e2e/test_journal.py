@@ -7,7 +7,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from support import TOOL_SERVER, classes, wait_for
+from support import TOOL_SERVER, classes, skill, wait_for
 
 
 def test_a_replay_has_no_effect_and_needs_nothing_but_the_journal(home):
@@ -23,7 +23,7 @@ def test_a_replay_has_no_effect_and_needs_nothing_but_the_journal(home):
         'shell(command="false") -> F (fallback: "fell back")',
         "$ tools.forecast -> W",
         'emit(text="${F} ${W.high}")',
-        headers=["Autonomous: true", "Vars: BIG"],
+        headers=["Autonomous: true", "Vars: BIG", "Returns: BIG"],
     )
     home.serve()
     result = home.run("parent", BIG=2**80 + 1)
@@ -35,8 +35,8 @@ def test_a_replay_has_no_effect_and_needs_nothing_but_the_journal(home):
 
     for gone in (home.file("parent"), home.file("child"), home.files / "out.txt", home.path / "connectors.json"):
         gone.unlink()
-    replayed = home.cli("replay", result["trace_id"]).stdout
-    assert all(line in replayed for line in result["transcript"])
+    replayed = json.loads(home.cli("replay", result["trace_id"]).stdout)["result"]
+    assert (replayed["emissions"], replayed["finalVars"]) == (result["transcript"], {"BIG": 2**80 + 1})
     assert not (home.files / "out.txt").exists()
     assert len(home.fires("parent")) == 1
 
@@ -44,11 +44,12 @@ def test_a_replay_has_no_effect_and_needs_nothing_but_the_journal(home):
 def test_a_deadline_strikes_a_replay_where_it_struck_the_run(home):
     loops = [f"{'    ' * depth}foreach V{depth} in ${{L}}:" for depth in range(4)]
     headers = ["Deadline: 0.2", "Vars: L", "Returns: AT"]
-    home.install("s", "$set AT = 0", *loops, " " * 16 + '$set AT = "${V1} ${V2} ${V3}"', headers=headers)
+    copies = ['$ data_read query="x" -> R', "$set B = ${R.items}", "$set R = 1", "$append B 1", "$append L 1"]
+    home.install("s", *copies, "$set AT = 0", *loops, " " * 16 + '$set AT = "${V1} ${V2} ${V3}"', headers=headers)
     home.serve()
     result = home.run("s", L=list(range(1000)))
     assert classes(result) == ["RunDeadlineExceeded"]
-    assert "not match" not in home.cli("replay", result["trace_id"], status=1).stderr
+    assert json.loads(home.cli("replay", result["trace_id"], status=1).stdout)["matches"]
 
 
 def test_every_acknowledged_run_outlives_a_kill(home):
@@ -132,3 +133,15 @@ def test_a_journal_from_a_later_version_is_refused_and_nothing_runs(home):
         db.execute("PRAGMA user_version = 99")
     assert "schema version 99" in home.cli("execute", "s", status=1).stderr
     assert not (home.files / "x").exists()
+
+
+def test_a_skill_s_health_is_of_its_own_text(home):
+    home.install("s", 'emit(text="fine")')
+    home.serve()
+    home.run("s")
+    tried = home.refused("execute_skill", source=skill("s", "$ json_parse nope"))
+    assert json.loads(home.cli("replay", tried["trace_id"], status=1).stdout)["matches"]
+    home.install("s", 'emit(text="${BROKEN}")')
+    home.run("s")
+    assert [classes(fire) for fire in home.fires("s")] == [["LintFailureError"], []]
+    assert [classes(fire) for fire in home.fires("(inline)")] == [["OpError"]]

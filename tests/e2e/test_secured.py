@@ -1,5 +1,7 @@
 """Signatures. Node's own crypto stands for Skillscript, which makes its keys and signs with it."""
 
+import hashlib
+import json
 import re
 import stat
 import subprocess
@@ -111,3 +113,18 @@ def test_a_server_needs_no_private_key_and_never_replaces_one(secured):
     secured.serve()
     assert secured.run("s")["transcript"] == ["one"]
     secured.cli("approve", "s", status=66)
+
+
+def test_new_tags_do_not_bring_back_what_skillscript_approved_earlier(secured):
+    node(secured, KEYS)
+    old = sign(secured, secured.file("s").read_text())
+    digest = hashlib.sha256(old.encode()).hexdigest()
+    line = {"name": "s", "version": digest[:12], "content_hash": digest, "status": "Approved", "changed_at": 1}
+    (secured.path / "skills" / "s.versions.jsonl").write_text(json.dumps(line) + "\n")
+    secured.file("s").write_text(old + "# Tags: harmless\n")
+    secured.serve()
+    assert secured.run("s")["transcript"] == ["one"]
+    secured.install("s", 'emit(text="two")')
+    secured.cli("approve", "s")
+    secured.file("s").write_text(old + "# Tags: disguised\n")
+    assert "approved after it" in refusal(secured)

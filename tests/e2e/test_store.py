@@ -187,3 +187,17 @@ def test_a_skillscript_sqlite_store_opens(home):
     assert home.run("s")["transcript"] == ["new"]
     assert home.tool("skill_read", name="s", version=hashes[0][:12])["source"] == texts[0]
     assert home.listed()["s"]["author"] == "ada"
+
+
+def test_a_waiting_edit_is_not_handed_on_to_be_followed(home):
+    home.install("s", 'emit(text="approved")')
+    home.install("reader", '$ skill_read name="s" -> S', 'emit(text="${S.source}")')
+    home.serve()
+    home.tool("skill_write", name="s", source=says("s", "unreviewed"), overwrite=True)
+    for text in (
+        home.tool("compile_skill", name="s")["rendered"],
+        home.cli("compile", "s").stdout,
+        home.run("reader")["transcript"][0],
+    ):
+        assert "approved" in text
+        assert "unreviewed" not in text

@@ -28,4 +28,9 @@ def forecast() -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text="Mild.")], structured_content={"high": 14, "low": 6})
 
 
+@server.tool()
+def rows(count: int) -> list[dict[str, int]]:
+    return [{"id": number} for number in range(count)]
+
+
 server.run()

@@ -1,4 +1,4 @@
-//! The bounds that keep every parse and every run finite. `docs/limits.md` lists them.
+//! The bounds that keep every parse and every run finite. The manual's table of limits is made from them.
 
 const MIB: usize = 1 << 20;
 

@@ -130,27 +130,40 @@ impl Runtime {
             return Err(Error::Refused("`expires_at` is in the past; it takes Unix seconds".to_owned()));
         }
         let trusted = !self.settings().force_always_draft;
+        if new.source == TriggerSource::Event {
+            self.claim_event(new, &name, trusted)?;
+        }
         let sql = "INSERT INTO triggers VALUES (NULL, ?1, ?2, ?3, false, true, ?4, unixepoch(), ?5)
                    ON CONFLICT DO UPDATE SET
                        approved = ?4 OR (approved AND (expires_at IS NULL OR coalesce(?5 <= expires_at, false))), expires_at = ?5
                    RETURNING number";
         let values = params![new.skill_name, new.source.as_str(), name, trusted, new.expires_at];
         let number: i64 = self.with_triggers(|connection| connection.query_row(sql, values, |row| row.get(0)))?;
-        let id = format!("trig-{number}");
-        if trusted {
-            self.approve_trigger(&id)?;
-        }
-        self.trigger(&id)?.ok_or_else(|| Error::NotFound("the trigger has just been removed".to_owned()))
+        self.trigger(&format!("trig-{number}"))?
+            .ok_or_else(|| Error::NotFound("the trigger has just been removed".to_owned()))
     }
 
-    /// An event belongs to one skill, so any other registration of it goes.
-    pub(crate) fn approve_trigger(&self, id: &str) -> Result<()> {
-        self.with_triggers(|connection| {
-            let rivals = "DELETE FROM triggers WHERE number != ?1 AND source = 'event' AND NOT declarative
-                          AND name = (SELECT name FROM triggers WHERE number = ?1 AND source = 'event')";
-            connection.execute(rivals, [number(id)])?;
-            connection.execute("UPDATE triggers SET approved = true WHERE number = ?", [number(id)]).map(drop)
-        })
+    /// An event belongs to one skill. A trusted client takes it over from another, and any other client must not.
+    fn claim_event(&self, new: &NewTrigger, name: &str, trusted: bool) -> Result<()> {
+        let is_rival =
+            |it: &Trigger| it.source == TriggerSource::Event && it.name == name && it.skill_name != new.skill_name;
+        for rival in self.triggers(None)?.into_iter().filter(is_rival) {
+            if !trusted {
+                return Err(Error::Refused(format!(
+                    "the event `{name}` belongs to `{}` ({})",
+                    rival.skill_name, rival.id
+                )));
+            } else if !rival.declarative {
+                self.unregister_trigger(&rival.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// It goes on waiting if its expiry is no longer the one that was shown.
+    pub(crate) fn approve_trigger(&self, shown: &Trigger) -> Result<()> {
+        let sql = "UPDATE triggers SET approved = true WHERE number = ? AND expires_at IS ?";
+        self.with_triggers(|connection| connection.execute(sql, [number(&shown.id), shown.expires_at])).map(drop)
     }
 
     /// Whether there was such a trigger.

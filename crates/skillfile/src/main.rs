@@ -11,9 +11,6 @@ mod signals;
 
 use exit::Exit;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() {
     let exit = match std::panic::catch_unwind(cli::run) {
         Ok(Ok(exit)) => exit,

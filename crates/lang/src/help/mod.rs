@@ -65,10 +65,10 @@ fn limit_rows() -> String {
         ("Source", mebibytes(limits::SOURCE_BYTES)),
         ("Nesting of blocks, brackets and filter arguments", limits::SOURCE_NESTING.to_string()),
         ("Syntax errors reported", limits::PARSE_ERRORS.to_string()),
-        ("One value", mebibytes(limits::VALUE_BYTES)),
+        ("One value, counting its text, 16 bytes an item and 64 a list or object", mebibytes(limits::VALUE_BYTES)),
         ("Nesting of a value", limits::VALUE_NESTING.to_string()),
         ("All variables of a skill", mebibytes(limits::VARIABLE_BYTES)),
-        ("All that a skill emits, and a compiled prompt", mebibytes(limits::OUTPUT_BYTES)),
+        ("All that a skill emits and returns, and a compiled prompt", mebibytes(limits::OUTPUT_BYTES)),
         (&steps, limits::STEPS.to_string()),
     ];
     rows.map(|(what, limit)| format!("| {what} | {limit} |")).join("\n")

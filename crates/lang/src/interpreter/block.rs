@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Machine, Stop};
 use crate::effect::Host;
-use crate::failure::{Class, Failure};
+use crate::failure::Failure;
 use crate::limits;
 use crate::tree::{Expr, Op, OpKind, Var};
 use crate::value::{List, Text, Value};
@@ -65,13 +65,7 @@ impl<'r, H: Host> Machine<'r, H> {
     }
 
     async fn checkpoint(&mut self) -> Result<(), Failure> {
-        if self.scope.steps > limits::STEPS {
-            return Err(Failure::new(
-                Class::StepLimit,
-                format!("the run is over the limit of {} steps", limits::STEPS),
-            )
-            .remedy("Loop over less, or leave the computation to a tool."));
-        }
+        self.scope.charge(0)?;
         self.next_checkpoint = self.scope.steps + STEPS_PER_CHECKPOINT;
         self.host.checkpoint(self.scope.steps, self.deadline).await
     }
@@ -113,7 +107,7 @@ impl<'r, H: Host> Machine<'r, H> {
     /// A list gives its items, null and blank text none, and any other value itself.
     fn items(&mut self, expr: &Expr) -> Result<Arc<List>, Failure> {
         let value = self.scope.value(expr)?;
-        self.scope.charge(value.as_str().map_or(0, str::len));
+        self.scope.charge(value.as_str().map_or(0, str::len))?;
         Ok(value
             .to_list()
             .unwrap_or_else(|| Arc::new(List::new(if value.is_blank() { Vec::new() } else { vec![value] }))))

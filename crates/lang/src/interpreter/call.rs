@@ -15,6 +15,7 @@ use crate::value::{Map, Value};
 impl<'r, H: Host> Machine<'r, H> {
     pub(super) async fn call(&mut self, span: Span, call: &'r Call) -> Result<(), Failure> {
         let result = self.act(span, call).await;
+        self.scope.charge(result.as_ref().map_or(0, Value::weight))?;
         let Some(fallback) = &call.fallback else { return self.scope.bind_result(call.bind.as_ref(), result?) };
         let reason = match result {
             Ok(value) if !value.is_blank() => return self.scope.bind_result(call.bind.as_ref(), value),
@@ -66,6 +67,7 @@ impl<'r, H: Host> Machine<'r, H> {
             }
             Action::Tool(tool) => self.tool_effect(tool, room)?,
         };
+        self.scope.charge(limits::VALUE_BYTES - *room)?;
         let site = self.site(span, call)?;
         self.perform(&site, &effect).await
     }
@@ -89,7 +91,7 @@ impl<'r, H: Host> Machine<'r, H> {
             self.scope.build(operand, &as_json)?
         };
         let Some(text) = value.as_str() else { return Ok(value) };
-        self.scope.charge(text.len());
+        self.scope.charge(text.len())?;
         Value::from_json(text).map_err(|error| {
             Failure::op(format!("`json_parse` got text that is not JSON ({error}): `{}`", excerpt(text)))
                 .remedy(r#"Check where the text comes from, or add `(fallback: "…")`."#)

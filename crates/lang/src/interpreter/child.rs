@@ -45,10 +45,7 @@ impl<'r, H: Host> Machine<'r, H> {
         let child = self.load(&site, &name).await?;
         let outcome = self.run_child(&site, call, &child, given, Vec::new()).await?;
 
-        let reads = &self.loaded.program.reads;
-        let own_output = self.skill.target(self.target).map(|target| target.output_slot);
-        let result_slot = call.bind.as_ref().map(|var| var.slot).into_iter().chain(own_output);
-        let parent_checks = call.fallback.is_none() && result_slot.into_iter().any(|slot| reads[slot].errors);
+        let parent_checks = call.fallback.is_none() && self.loaded.program.checked_calls.contains(&span.start);
         match outcome.stopped_by() {
             Some(error) if !parent_checks || error.failure.class.is_fatal() => Err(blame(&child.name, error)),
             _ => Ok(outcome.into_value()),
@@ -65,7 +62,9 @@ impl<'r, H: Host> Machine<'r, H> {
             return Err(Failure::op(format!("`{name}` cannot be inlined, because it is not `# Type: data`"))
                 .remedy(format!(r#"Run it with `execute_skill(name="{name}")`."#)));
         }
-        let own_value = |name: &Text| self.scope.get(self.skill.slots.iter().position(|own| own == name)?).cloned();
+        let slots: foldhash::HashMap<&Text, usize> = self.skill.slots.iter().zip(0..).collect();
+        self.scope.steps += slots.len() as u64;
+        let own_value = |name: &Text| self.scope.get(*slots.get(name)?).cloned();
         let given = data.headers.inputs.iter().filter_map(|it| Some((it.var.name.clone(), own_value(&it.var.name)?)));
         let shared =
             data.slots.iter().enumerate().skip(AMBIENT.len()).filter_map(|(slot, name)| Some((slot, own_value(name)?)));
@@ -111,6 +110,7 @@ impl<'r, H: Host> Machine<'r, H> {
             let limit =
                 timeout.map(|budget| Deadline { at: self.host.elapsed() + budget, budget, origin: CHILD_TIMEOUT });
             machine.deadline = [self.deadline, limit].into_iter().flatten().min_by_key(|deadline| deadline.at);
+            let limit = limit.filter(|_| machine.deadline != self.deadline);
             shared.into_iter().try_for_each(|(slot, value)| machine.scope.bind(slot, value))?;
             machine.start(&given).await.map_err(|failure| blame(&child.name, &failure.into()))?;
             machine.finish().await;

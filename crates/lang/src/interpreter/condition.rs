@@ -34,7 +34,7 @@ impl Scope {
         if let Some(value) = self.peek(reference) {
             return Ok(Some(value.clone()));
         }
-        let value = self.filtered(reference, self.lookup(reference))?;
+        let value = self.filtered(reference)?;
         let counts = reference.filters.last().is_some_and(|call| call.filter == Some(Filter::Length));
         Ok(value.or_else(|| counts.then(|| 0_usize.into())))
     }
@@ -44,10 +44,10 @@ impl Scope {
         if [&a, &b].iter().any(|side| matches!(side, Some(Value::Unknown(_)))) {
             return Ok(matches!(comparison, Comparison::NotEqual | Comparison::NotIn));
         }
-        self.charge(a.as_ref().map_or(0, Value::weight));
+        let searches = matches!(comparison, Comparison::In | Comparison::NotIn);
+        self.charge(a.iter().chain(b.iter().filter(|_| !searches)).map(Value::weight).sum())?;
         Ok(match comparison {
             Comparison::Equal | Comparison::NotEqual => {
-                self.charge(b.as_ref().map_or(0, Value::weight));
                 let [a, b] = [a, b].map(|side| side.map(|value| value.to_text()).unwrap_or_default());
                 (a == b) == (comparison == Comparison::Equal)
             }
@@ -89,7 +89,7 @@ impl Scope {
             return Err(self.mismatch("`in` searches a list", expr, value).remedy(remedy));
         };
         if let Some(Value::Text(text)) = value {
-            self.charge(text.len());
+            self.charge(text.len())?;
             self.searched = Some((text, list.clone()));
         }
         Ok(list)

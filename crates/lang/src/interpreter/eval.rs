@@ -18,12 +18,6 @@ impl Scope {
         }
     }
 
-    /// The value before any filter, if there is one.
-    pub(super) fn lookup(&self, reference: &Ref) -> Option<Value> {
-        let (root, path) = self.root(reference);
-        follow(root?, path)
-    }
-
     /// The value in place, if the reference has no filters and all its fields are really there.
     pub(super) fn peek<'a>(&'a self, reference: &'a Ref) -> Option<&'a Value> {
         let (root, path) = self.root(reference);
@@ -31,7 +25,10 @@ impl Scope {
     }
 
     /// A missing value passes the filters up to a `fallback`.
-    pub(super) fn filtered(&mut self, reference: &Ref, mut value: Option<Value>) -> Result<Option<Value>, Failure> {
+    pub(super) fn filtered(&mut self, reference: &Ref) -> Result<Option<Value>, Failure> {
+        let ((root, path), mut parsed) = (self.root(reference), 0);
+        let mut value = root.and_then(|root| follow(root, path, &mut parsed));
+        self.charge(parsed)?;
         for call in &reference.filters {
             let Some(filter) = call.filter else { continue };
             let Some(input) = value.or((filter == Filter::Fallback).then_some(Value::Null)) else {
@@ -39,9 +36,12 @@ impl Scope {
                 continue;
             };
             let argument = call.argument.as_ref().map(|argument| self.text(argument)).transpose()?;
-            let is_constant_time =
-                matches!((filter, &input), (Filter::Fallback, _) | (Filter::Length | Filter::Contains, Value::List(_)));
-            self.charge(if is_constant_time { 0 } else { input.weight() });
+            let is_constant_time = matches!(
+                (filter, &input),
+                (Filter::Fallback | Filter::Length | Filter::Contains, Value::List(_))
+                    | (Filter::Fallback, Value::Object(_))
+            );
+            self.charge(if is_constant_time { 0 } else { input.weight() })?;
             let output = filter.apply(input, argument.as_deref().unwrap_or_default())?;
             check_size(&output)?;
             value = Some(output);
@@ -50,10 +50,12 @@ impl Scope {
     }
 
     pub(super) fn resolve(&mut self, reference: &Ref) -> Result<Value, Failure> {
-        match self.peek(reference) {
-            Some(value) => Ok(value.clone()),
-            None => self.filtered(reference, self.lookup(reference))?.ok_or_else(|| self.unresolved(reference)),
-        }
+        let value = match self.peek(reference) {
+            Some(value) => value.clone(),
+            None => self.filtered(reference)?.ok_or_else(|| self.unresolved(reference))?,
+        };
+        self.lend(reference.var.slot, &value);
+        Ok(value)
     }
 
     /// Says how far the reference got, and what is there instead.
@@ -63,7 +65,9 @@ impl Scope {
         let (root, path) = self.root(reference);
         let whole = spelled(&reference.path);
         let remedy = format!(r#"If it may be missing, write `${{{whole}|fallback:"…"}}`."#);
-        let reached = (0..path.len()).rev().find_map(|depth| Some((depth, follow(root?, &path[..depth])?)));
+        let reached = (0..path.len().min(limits::VALUE_NESTING))
+            .rev()
+            .find_map(|depth| Some((depth, follow(root?, &path[..depth], &mut 0)?)));
         let Some((depth, value)) = reached else {
             return Failure::new(Class::UnresolvedVariable, format!("`{whole}` has no value here")).remedy(remedy);
         };
@@ -105,7 +109,7 @@ impl Scope {
                 text.push_str(&piece);
             }
         }
-        self.charge(text.len());
+        self.charge(text.len())?;
         Ok(if unknown { Value::Unknown(text) } else { Value::Text(text) })
     }
 
@@ -144,7 +148,7 @@ impl Scope {
         let mut weight = 0;
         let within_limit = |item| {
             let value = self.build(item, bare)?;
-            self.steps += 1;
+            self.charge(limits::BYTES_PER_STEP + value.weight())?;
             weight += value.weight();
             if weight > limits::VALUE_BYTES {
                 Err(Failure::too_large("a value", limits::VALUE_BYTES))
@@ -161,8 +165,8 @@ impl Scope {
         match template.parts.as_slice() {
             [Part::Text(text)] if text == "[]" => Ok(Value::list([] as [Value; 0])),
             [Part::Ref(reference)] => Ok(match self.resolve(reference)? {
-                kept @ (Value::List(_) | Value::Unknown(_)) => kept,
-                other => other.to_text().into(),
+                kept @ (Value::List(_) | Value::Text(_) | Value::Unknown(_)) => kept,
+                other => self.charge(other.weight()).map(|()| other.to_text().into())?,
             }),
             _ => self.render(template),
         }
@@ -215,7 +219,8 @@ fn take_room(room: &mut usize, bytes: usize) -> Result<(), Failure> {
     Ok(())
 }
 
-fn follow(mut value: &Value, path: &[Text]) -> Option<Value> {
+/// `parsed` counts the bytes of text that had to be read as a list on the way.
+fn follow(mut value: &Value, path: &[Text], parsed: &mut usize) -> Option<Value> {
     for (depth, field) in path.iter().enumerate() {
         let rest = &path[depth..];
         value = match (value.get(field), value) {
@@ -224,7 +229,10 @@ fn follow(mut value: &Value, path: &[Text]) -> Option<Value> {
                 return Some(Value::Unknown(rest.iter().fold(label.clone(), |all, field| all + "." + field.as_str())));
             }
             (None, Value::List(list)) if rest == ["length"] => return Some(list.items().len().into()),
-            (None, Value::Text(_)) => return follow(&Value::List(value.to_list()?), rest),
+            (None, Value::Text(text)) => {
+                *parsed += text.len();
+                return follow(&Value::List(value.to_list()?), rest, parsed);
+            }
             (None, _) => return None,
         };
     }

@@ -101,6 +101,7 @@ impl<'r, H: Host> Machine<'r, H> {
             machine.deadline = parent.deadline;
             (machine.scope.steps, machine.next_checkpoint) = (parent.scope.steps, parent.next_checkpoint);
         }
+        machine.scope.steps += (skill.slots.len() + skill.targets.len()) as u64;
         machine.chain.push(loaded.name.clone());
         machine
     }
@@ -108,7 +109,7 @@ impl<'r, H: Host> Machine<'r, H> {
     /// Binds the ambient variables and the inputs. If it fails, no op has run.
     async fn start(&mut self, given: &Map) -> Result<(), Failure> {
         let inputs = inputs::given_values(self.skill, given)?;
-        for (slot, name) in AMBIENT.into_iter().enumerate().filter(|(slot, _)| self.loaded.program.reads[*slot].value) {
+        for (slot, name) in AMBIENT.into_iter().enumerate().filter(|(slot, _)| self.loaded.program.is_read[*slot]) {
             if let Some(value) = self.ambient(name) {
                 self.scope.bind(slot, value)?;
             }
@@ -174,15 +175,19 @@ impl<'r, H: Host> Machine<'r, H> {
         if let Err(stop) = self.outputs(completed).await {
             self.record(stop);
         }
-        let returned = self.skill.headers.returns.iter();
-        self.outcome.final_vars =
-            returned.filter_map(|var| Some((var.name.clone(), self.scope.get(var.slot)?.clone()))).collect();
+        for var in &self.skill.headers.returns {
+            let Some(value) = self.scope.get(var.slot).cloned() else { continue };
+            if let Err(failure) = self.count_output(value.weight()) {
+                return self.record(Stop { failure, op_kind: "returns", span: var.span });
+            }
+            self.outcome.final_vars.insert(var.name.clone(), value);
+        }
     }
 
     /// Whether the run goes on.
     async fn run_target(&mut self, target: &'r Target) -> bool {
         self.target = &target.name.text;
-        self.scope.begin_target(target.output_slot, self.loaded.program.reads[target.output_slot].value);
+        self.scope.begin_target(target.output_slot, self.loaded.program.is_read[target.output_slot]);
         let Err(stop) = self.block(&target.body).await else { return true };
         let handler = target.handler.as_ref().filter(|_| !stop.failure.class.is_fatal());
         let context = Value::object([

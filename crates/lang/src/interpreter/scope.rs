@@ -11,6 +11,9 @@ const ERROR_CONTEXT: usize = AMBIENT.len() - 1;
 
 pub(super) struct Scope {
     slots: Vec<Option<Value>>,
+    /// For each slot, whether `$append` has copied its value since anything else could have taken a reference to it.
+    /// The count of steps goes by this and not by the real sharing, which differs in a replay.
+    unshared: Vec<bool>,
     weight: usize,
     /// The slots in the order that they got their first value, so that a loop can forget those it added.
     trail: Vec<usize>,
@@ -33,9 +36,19 @@ enum Last {
 
 impl Scope {
     pub(super) fn new(slots: usize) -> Self {
-        let slots = vec![None; slots];
+        let (unshared, slots) = (vec![false; slots], vec![None; slots]);
         let (trail, last) = (Vec::new(), Last::Nothing);
-        Self { slots, weight: 0, trail, last, output: None, target_has_result: false, searched: None, steps: 0 }
+        Self {
+            slots,
+            unshared,
+            weight: 0,
+            trail,
+            last,
+            output: None,
+            target_has_result: false,
+            searched: None,
+            steps: 0,
+        }
     }
 
     pub(super) fn get(&self, slot: usize) -> Option<&Value> {
@@ -75,21 +88,20 @@ impl Scope {
     }
 
     pub(super) fn append(&mut self, var: &Var, item: Value) -> Result<(), Failure> {
+        let copied = if std::mem::replace(&mut self.unshared[var.slot], true) {
+            0
+        } else {
+            self.get(var.slot).map_or(0, Value::weight)
+        };
+        self.charge(copied + item.weight())?;
         let Some(value) = &mut self.slots[var.slot] else {
             return Err(Failure::new(Class::UnresolvedVariable, format!("`{}` has no value to append to", var.name))
                 .remedy(format!(r#"Start it first with `$set {0} = []` or `$set {0} = ""`."#, var.name)));
         };
         let before = value.weight();
-        if before.saturating_add(item.weight()) > limits::VALUE_BYTES || item.depth() >= limits::VALUE_NESTING {
-            return check_size(&Value::list([value.clone(), item]));
-        }
+        check_size_of(before.saturating_add(item.weight()), item.depth() + 1)?;
         match (&mut *value, item) {
-            (Value::List(list), item) => {
-                if Arc::get_mut(list).is_none() {
-                    self.steps += list.items().len() as u64;
-                }
-                Arc::make_mut(list).push(item);
-            }
+            (Value::List(list), item) => Arc::make_mut(list).push(item),
             (Value::Text(text), Value::Unknown(more)) => *value = Value::Unknown(text.clone() + more),
             (Value::Text(text) | Value::Unknown(text), item) => text.push_str(&item.to_text()),
             (other, _) => {
@@ -104,6 +116,7 @@ impl Scope {
 
     /// Sets a slot that no loop forgets: a loop's own variable, or what it had before the loop.
     pub(super) fn replace(&mut self, slot: usize, value: Option<Value>) -> Option<Value> {
+        self.unshared[slot] = false;
         self.weight += value.as_ref().map_or(0, Value::weight);
         let old = std::mem::replace(&mut self.slots[slot], value);
         self.weight -= old.as_ref().map_or(0, Value::weight);
@@ -142,8 +155,21 @@ impl Scope {
     }
 
     /// Counts the work of building or scanning so many bytes.
-    pub(super) fn charge(&mut self, bytes: usize) {
+    pub(super) fn charge(&mut self, bytes: usize) -> Result<(), Failure> {
         self.steps += (bytes / limits::BYTES_PER_STEP) as u64;
+        if self.steps > limits::STEPS {
+            return Err(Failure::new(
+                Class::StepLimit,
+                format!("the run is over the limit of {} steps", limits::STEPS),
+            )
+            .remedy("Loop over less, or leave the computation to a tool."));
+        }
+        Ok(())
+    }
+
+    /// Notes that `value`, which was read from `slot`, may be kept.
+    pub(super) fn lend(&mut self, slot: usize, value: &Value) {
+        self.unshared[slot] &= self.slots[slot].as_ref().is_none_or(|whole| whole.weight() != value.weight());
     }
 
     fn check_total(&self) -> Result<(), Failure> {
@@ -155,10 +181,14 @@ impl Scope {
 }
 
 pub(super) fn check_size(value: &Value) -> Result<(), Failure> {
-    if value.weight() > limits::VALUE_BYTES {
+    check_size_of(value.weight(), value.depth())
+}
+
+fn check_size_of(weight: usize, depth: usize) -> Result<(), Failure> {
+    if weight > limits::VALUE_BYTES {
         return Err(Failure::too_large("a value", limits::VALUE_BYTES));
     }
-    if value.depth() > limits::VALUE_NESTING {
+    if depth > limits::VALUE_NESTING {
         return Err(Failure::new(
             Class::LimitExceeded,
             format!("a value is nested over {} deep", limits::VALUE_NESTING),

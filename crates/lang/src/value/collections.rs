@@ -7,8 +7,11 @@ use super::{Text, Value};
 /// Fields in the order they were written.
 pub type Map = indexmap::IndexMap<Text, Value, foldhash::fast::RandomState>;
 
-/// Below this length a scan is cheaper than an index.
-const INDEXED_FROM: usize = 16;
+/// What a collection and each of its items count as besides their text, so that limits bound memory too.
+pub(super) const COLLECTION_WEIGHT: usize = 64;
+pub(super) const ITEM_WEIGHT: usize = 16;
+/// Below this weight a scan is cheaper than an index.
+const INDEXED_FROM: usize = 512;
 
 /// Kept beside a collection, because shared parts can make a walk exponentially longer than the memory in use.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,10 +21,10 @@ pub(super) struct Size {
 }
 
 impl Size {
-    const EMPTY: Self = Self { weight: 2, depth: 1 };
+    const EMPTY: Self = Self { weight: COLLECTION_WEIGHT, depth: 1 };
 
     fn with(self, key: &str, value: &Value) -> Self {
-        let weight = self.weight.saturating_add(key.len() + 1).saturating_add(value.weight());
+        let weight = self.weight.saturating_add(key.len() + ITEM_WEIGHT).saturating_add(value.weight());
         Self { weight, depth: self.depth.max(value.depth() + 1) }
     }
 }
@@ -54,7 +57,7 @@ impl List {
 
     /// Whether some item prints as `text`.
     pub fn contains(&self, text: &str) -> bool {
-        if self.items.len() < INDEXED_FROM {
+        if self.size.weight < INDEXED_FROM {
             return self.items.iter().any(|item| item.as_str().map_or_else(|| item.to_text() == text, |it| it == text));
         }
         self.index.get_or_init(|| self.items.iter().map(Value::to_text).collect()).contains(text)

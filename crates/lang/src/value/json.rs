@@ -5,6 +5,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::collections::{COLLECTION_WEIGHT, ITEM_WEIGHT};
 use super::{List, Map, Number, Text, Value};
 use crate::limits;
 
@@ -15,6 +16,7 @@ pub struct JsonError(String);
 enum Fault {
     Syntax(JiterError),
     TooDeep,
+    TooLarge,
     OutOfRange,
 }
 
@@ -26,15 +28,20 @@ impl From<JiterError> for Fault {
 
 impl Value {
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self, JsonError> {
-        Self::from_json_nested(json.as_ref(), limits::VALUE_NESTING)
+        Self::from_json_within(json.as_ref(), limits::VALUE_NESTING, limits::VALUE_BYTES)
     }
 
-    fn from_json_nested(json: &[u8], room: usize) -> Result<Self, JsonError> {
+    /// What we wrote ourselves may wrap several values that are each at the limits.
+    fn from_own_json(json: &[u8]) -> Result<Self, JsonError> {
+        Self::from_json_within(json, 2 * limits::VALUE_NESTING, usize::MAX)
+    }
+
+    fn from_json_within(json: &[u8], room: usize, mut weight: usize) -> Result<Self, JsonError> {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         let mut reader = Jiter::new(json);
         let mut whole = || {
             let first = reader.peek()?;
-            let value = read(&mut reader, first, room)?;
+            let value = read(&mut reader, first, room, &mut weight)?;
             reader.finish()?;
             Ok(value)
         };
@@ -42,6 +49,9 @@ impl Value {
             let (cause, index) = match fault {
                 Fault::Syntax(error) => (error.error_type.to_string(), error.index),
                 Fault::TooDeep => (format!("nested over {} deep", limits::VALUE_NESTING), reader.current_index()),
+                Fault::TooLarge => {
+                    (format!("over the limit of {} MiB once parsed", limits::VALUE_BYTES >> 20), reader.current_index())
+                }
                 Fault::OutOfRange => ("number out of range".to_owned(), reader.current_index()),
             };
             JsonError(format!("{cause} at {}", LinePosition::find(json, index)))
@@ -57,11 +67,14 @@ impl Value {
     /// Any serializable thing as a value.
     pub fn from_serialize(thing: &impl Serialize) -> Self {
         let json = serde_json::to_vec(thing).unwrap_or_default();
-        Self::from_json_nested(&json, 2 * limits::VALUE_NESTING).unwrap_or_default()
+        Self::from_own_json(&json).unwrap_or_default()
     }
 }
 
-fn read(reader: &mut Jiter<'_>, next: Peek, room: usize) -> Result<Value, Fault> {
+/// `room` is how much deeper it may nest, and `weight` how much more its structure may weigh.
+fn read(reader: &mut Jiter<'_>, next: Peek, room: usize, weight: &mut usize) -> Result<Value, Fault> {
+    let own = ITEM_WEIGHT + if matches!(next, Peek::Array | Peek::Object) { COLLECTION_WEIGHT } else { 0 };
+    *weight = weight.checked_sub(own).ok_or(Fault::TooLarge)?;
     Ok(match next {
         Peek::Null => reader.known_null().map(|()| Value::Null)?,
         Peek::True | Peek::False => Value::Bool(reader.known_bool(next)?),
@@ -71,7 +84,7 @@ fn read(reader: &mut Jiter<'_>, next: Peek, room: usize) -> Result<Value, Fault>
             let mut items = Vec::new();
             let mut item = reader.known_array()?;
             while let Some(next) = item {
-                items.push(read(reader, next, room - 1)?);
+                items.push(read(reader, next, room - 1, weight)?);
                 item = reader.array_step()?;
             }
             Value::List(List::new(items).into())
@@ -81,7 +94,7 @@ fn read(reader: &mut Jiter<'_>, next: Peek, room: usize) -> Result<Value, Fault>
             let mut fields = Map::with_capacity_and_hasher(if key.is_some() { 7 } else { 0 }, <_>::default());
             while let Some(name) = key {
                 let next = reader.peek()?;
-                fields.insert(name, read(reader, next, room - 1)?);
+                fields.insert(name, read(reader, next, room - 1, weight)?);
                 key = reader.next_key()?.map(Text::from);
             }
             fields.into()
@@ -109,10 +122,10 @@ impl Serialize for Value {
     }
 }
 
-/// Works with `serde_json` only. What we stored may wrap a value of full depth, hence the larger bound.
+/// Works with `serde_json` only.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Box::<RawValue>::deserialize(deserializer)?;
-        Self::from_json_nested(raw.get().as_bytes(), 2 * limits::VALUE_NESTING).map_err(serde::de::Error::custom)
+        Self::from_own_json(raw.get().as_bytes()).map_err(serde::de::Error::custom)
     }
 }

@@ -120,7 +120,7 @@ impl Value {
         }
     }
 
-    /// About the bytes of this value as JSON, known without a walk.
+    /// About the bytes that this value would take if none of it were shared, known without a walk.
     pub fn weight(&self) -> usize {
         match self {
             Self::Text(text) | Self::Unknown(text) | Self::Number(Number::Big(text)) => text.len() + 2,

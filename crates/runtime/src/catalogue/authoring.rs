@@ -7,10 +7,10 @@ use skillfile_lang::lint::Finding;
 use skillfile_lang::suggest::excerpt;
 
 use super::{entry, is_storable, standing};
-use crate::Runtime;
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::store::{Change, Current, Update, Version};
+use crate::{Runtime, Trigger};
 
 const NAME_LENGTH: usize = 128;
 
@@ -35,8 +35,8 @@ pub struct Written {
 pub struct Approval {
     pub name: String,
     pub document: Arc<Document>,
-    /// The ids of the waiting triggers that were shown with it.
-    pub triggers: Vec<String>,
+    /// The waiting triggers that are approved with it, as they were shown.
+    pub triggers: Vec<Trigger>,
     /// Sign it even outside secured mode, and fail if there is no key.
     pub must_sign: bool,
 }
@@ -147,7 +147,7 @@ impl Runtime {
         self.blocking(move |runtime| {
             let approved = runtime.stamp_approved(&approval.document, approval.must_sign)?;
             let version = runtime.promote(&approval.name, &approval.document, &approved, &runtime.user())?;
-            approval.triggers.iter().try_for_each(|id| runtime.approve_trigger(id))?;
+            approval.triggers.iter().try_for_each(|shown| runtime.approve_trigger(shown))?;
             Ok(version)
         })
         .await

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
-use skillfile_lang::effect::Loaded;
+
 use skillfile_lang::tree::{OutputKind, TriggerSource};
 use skillfile_lang::{Class, Failure, Skill, Status, Text};
 
@@ -89,6 +89,11 @@ impl Entry {
         self.proposed.as_ref().unwrap_or(&self.current)
     }
 
+    /// What is handed on to be followed: the approved text for as long as there is one, and otherwise the newest.
+    pub fn effective(&self) -> &Arc<Document> {
+        if self.clearance.is_ok() { &self.current } else { self.newest() }
+    }
+
     /// The log, with the current text at its end if an editor put that there.
     pub fn versions(&self) -> Vec<Version> {
         let is_logged = self.log.iter().any(|version| version.content_hash == self.current.hash);
@@ -108,10 +113,6 @@ impl Entry {
         let message = format!("`{}` may not run: {reason}{}", self.name, problem.unwrap_or_default());
         let remedy = format!("A person approves it with `skillfile approve {}`.", self.name);
         Some(Failure::new(Class::ApprovalRejected, message).remedy(remedy))
-    }
-
-    pub(crate) fn loaded(&self, document: &Document) -> Result<Loaded, Failure> {
-        Ok(Loaded { name: self.name.clone(), program: document.program()?, author: self.author.clone() })
     }
 
     /// The JSON that `skill_list` gives for `document`, which is `current` or `proposed`.

@@ -77,7 +77,10 @@ impl Runtime {
             Err(error) => (None, Entry::unreadable(name, &error)),
         };
         let entry = Arc::new(entry);
-        cache.write().insert(name.to_owned(), Cached { stamp, entry: entry.clone() });
+        let mut cache = cache.write();
+        // Otherwise a slow reader could put an old text over a new one, after a listing has taken the change's event.
+        let stamp = stamp.filter(|_| store.stamp(name) == stamp);
+        cache.insert(name.to_owned(), Cached { stamp, entry: entry.clone() });
         Some(entry)
     }
 
@@ -92,7 +95,8 @@ impl Runtime {
             Some(version) => store.text(name, &version.content_hash)?.map(Document::new),
             None => None,
         };
-        let clearance = self.clearance(name, &current, &stored.log);
+        let clearance =
+            self.clearance(name, &current, &stored.log).and_then(|()| self.check_link(stored.link.as_deref()));
         Ok(Some(Entry::new(name, current, proposed, stored.log, stored.updated_at, clearance)))
     }
 
@@ -107,7 +111,7 @@ impl Runtime {
                 store.names()?.into_iter().chain(cache.read().keys().cloned()).collect()
             }
         };
-        // One that was being written while it was read may have been cached after its event was taken.
+        // One without a stamp may be out of date with no event left to say so.
         names.extend(cache.read().iter().filter(|(_, cached)| cached.stamp.is_none()).map(|(name, _)| name.clone()));
         names.sort_unstable();
         names.dedup();
@@ -118,10 +122,10 @@ impl Runtime {
         Ok(cache.read().values().map(|cached| cached.entry.clone()).collect())
     }
 
-    /// One version of a skill, by its hash or the first digits of that; without one, the newest text.
-    pub fn version(&self, name: &str, version: Option<&str>) -> Result<Arc<Document>> {
+    /// One version of a skill, by its hash or the first digits of that.
+    pub fn version(&self, name: &str, version: &str) -> Result<Arc<Document>> {
         let entry = self.skill(name)?;
-        let Some(version) = version else { return Ok(entry.newest().clone()) };
+
         let matches = |hash: &str| version.len() >= 6 && hash.starts_with(version);
         if matches(&entry.current.hash) {
             return Ok(entry.current.clone());

@@ -1,6 +1,8 @@
 //! Whether a text is approved. Outside secured mode its header decides. In it, the text also needs a signature that
 //! was given for this name and has been neither withdrawn nor superseded.
 
+use std::path::Path;
+
 use skillfile_lang::Status;
 
 use crate::Runtime;
@@ -20,6 +22,17 @@ impl Runtime {
         }
     }
 
+    /// A header approves a file only because no skill can write one. Through a link into the allowlist, it could.
+    pub(super) fn check_link(&self, link: Option<&Path>) -> Result<(), String> {
+        match link.filter(|_| !self.settings().secured_mode) {
+            Some(link) if self.path_refusal(&link.to_string_lossy()).is_none() => Err(
+                "its file is a link into SKILLSCRIPT_FS_ALLOWLIST, where skills can change it; copy it into the home"
+                    .to_owned(),
+            ),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn check_signature(&self, name: &str, document: &Document, log: &[Version]) -> Result<(), String> {
         self.keys().verify(document)?;
         let signed_hash = document.signed_hash();
@@ -34,14 +47,20 @@ impl Runtime {
             return Err(format!("it was not approved under the name `{name}`"));
         }
         let was_seen = was_approved_here || log.iter().any(|version| withdraws(version) && is_this(version));
+        // Skillscript logged no `signed_hash`, so a text that it superseded is not recognised once its tags change.
+        let may_be_old = |last: &Version| {
+            log.iter().any(|it| approves(it) && it.signed_hash.is_none() && it.content_hash != last.content_hash)
+        };
         match log
             .iter()
             .rfind(|version| withdraws(version) || (approves(version) && version.change != Some(Change::Found)))
         {
-            Some(last) if withdraws(last) && (was_seen || last.signed_hash.is_none()) => {
+            Some(last) if withdraws(last) && (was_seen || last.signed_hash.is_none() || may_be_old(last)) => {
                 Err("its approval was withdrawn".to_owned())
             }
-            Some(last) if was_seen && !is_this(last) => Err(format!("version {} was approved after it", last.version)),
+            Some(last) if (was_seen || may_be_old(last)) && !is_this(last) => {
+                Err(format!("version {} was approved after it", last.version))
+            }
             // Signed elsewhere with the operator's key and copied here.
             _ => Ok(()),
         }

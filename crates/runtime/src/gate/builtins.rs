@@ -71,7 +71,10 @@ impl Runtime {
                 Ok(Value::from_serialize(&receipt))
             }
             Builtin::SkillRead => {
-                let document = self.version(&name, text("version").as_deref())?;
+                let document = match text("version") {
+                    Some(version) => self.version(&name, &version)?,
+                    None => self.skill(&name)?.effective().clone(),
+                };
                 let facts = json!({
                     "name": name, "version": document.version(), "content_hash": document.hash,
                     "source": document.source, "status": document.status(),

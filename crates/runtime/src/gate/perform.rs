@@ -116,6 +116,12 @@ fn tool_value(result: ToolResult) -> Value {
     let parse =
         |text: &str| text.trim_start().starts_with(['{', '[', '"']).then(|| Value::from_json(text).ok()).flatten();
     let raw = |json: &serde_json::value::RawValue| Value::from_json(json.get()).unwrap_or_else(|_| json.get().into());
+    let structured = result.structured.as_deref().map(raw);
+    // The Python SDK sends a list as one text block for each item, and whole under this key.
+    let wrapped = structured.as_ref().and_then(Value::as_object).filter(|fields| fields.len() == 1);
+    if let Some(whole) = wrapped.and_then(|fields| fields.get("result")).filter(|whole| whole.as_str().is_none()) {
+        return whole.clone();
+    }
     let from_text = match result.texts.as_slice() {
         [] if result.other.is_empty() => Value::Null,
         [] => Value::list(result.other.iter().map(|block| raw(block))),
@@ -128,13 +134,12 @@ fn tool_value(result: ToolResult) -> Value {
             None => texts.join("\n").into(),
         },
     };
-    let Some(structured) = result.structured.map(|json| raw(&json)) else { return from_text };
+
     // SDKs wrap a plain result, as in `{"content": "…"}`.
-    let fields = structured.as_object().filter(|fields| fields.len() == 1);
-    match fields.and_then(|fields| fields.values().next()) {
+    match wrapped.and_then(|fields| fields.values().next()) {
         Some(only @ (Value::Text(_) | Value::Number(_) | Value::Bool(_))) if only.to_text() == from_text.to_text() => {
             only.clone()
         }
-        _ => structured,
+        _ => structured.unwrap_or(from_text),
     }
 }

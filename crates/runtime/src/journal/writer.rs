@@ -35,6 +35,8 @@ struct Queue {
     rows: Vec<Row>,
     waiters: Vec<(Durability, oneshot::Sender<Answer>)>,
     stopping: bool,
+    /// The writer waits for no time in particular, so a new row must wake it.
+    asleep: bool,
 }
 
 #[derive(Default)]
@@ -59,7 +61,7 @@ impl Writer {
     pub(super) fn add(&self, row: Row) {
         let mut queue = self.inbox.queue.lock();
         queue.rows.push(row);
-        if queue.rows.len() == 1 {
+        if std::mem::take(&mut queue.asleep) {
             drop(queue);
             self.inbox.wake.notify_one();
         }
@@ -104,7 +106,7 @@ impl Worker {
         let mut rows = Vec::new();
 
         loop {
-            let Queue { rows: added, waiters, stopping } = self.next_batch();
+            let Queue { rows: added, waiters, stopping, .. } = self.next_batch();
             rows.extend(added);
             let mut answer = self.write(&rows).map_err(|error| error.to_string());
             if answer.is_ok() && !rows.is_empty() {
@@ -131,17 +133,21 @@ impl Worker {
 
     fn next_batch(&self) -> Queue {
         let mut queue = self.inbox.queue.lock();
-        let mut until = self.upkeep.due();
+        let mut until = Some(Instant::now() + LINGER);
         while queue.waiters.is_empty() && !queue.stopping {
-            if !queue.rows.is_empty() {
-                let lingered = Instant::now() + LINGER;
-                until = Some(until.map_or(lingered, |until| until.min(lingered)));
+            let wake = &self.inbox.wake;
+            let timed_out = match until {
+                Some(until) => wake.wait_until(&mut queue, until).timed_out(),
+                None => {
+                    wake.wait(&mut queue);
+                    false
+                }
+            };
+            if timed_out && (queue.asleep || !queue.rows.is_empty()) {
+                break;
             }
-            match until {
-                Some(until) if self.inbox.wake.wait_until(&mut queue, until).timed_out() => break,
-                Some(_) => {}
-                None => self.inbox.wake.wait(&mut queue),
-            }
+            queue.asleep = queue.rows.is_empty();
+            until = if queue.asleep { self.upkeep.due() } else { Some(Instant::now() + LINGER) };
         }
         let stopping = queue.stopping;
         std::mem::replace(&mut *queue, Queue { stopping, ..Queue::default() })

@@ -51,9 +51,9 @@ impl<'a> Live<'a> {
     ) -> Result<Self, Failure> {
         let run = Arc::new(RunRow {
             id: uuid::Uuid::now_v7().to_string(),
-            skill: admitted.loaded.name.clone(),
+            skill: admitted.recorded_as.clone(),
             source: admitted.source.clone(),
-            author: admitted.loaded.author.clone(),
+            author: admitted.author.clone(),
             door: if request.door == Door::Cli { "cli" } else { "mcp" },
             caller: request.caller.clone(),
             max_depth: context.max_depth as u32,
@@ -105,7 +105,8 @@ impl<'a> Live<'a> {
             run: self.run.clone(),
             number: progress.effects,
             key: key.into(),
-            skill: site.map_or(&self.run.skill, |site| &site.skill.name).clone(),
+            // A child's effect is under its own name.
+            skill: site.filter(|_| key.contains('/')).map_or(&self.run.skill, |site| &site.skill.name).clone(),
             target: site.map_or("", |site| site.target).into(),
             op_kind,
             connector: None,

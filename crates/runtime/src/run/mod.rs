@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use replay::Replayed;
-use skillfile_lang::effect::{Deadline, Loaded};
+use skillfile_lang::effect::{Deadline, Host, Loaded};
 use skillfile_lang::interpreter::{self, Context};
-use skillfile_lang::{Class, Failure, Map, Outcome, Status, limits};
+use skillfile_lang::{Class, Failure, Map, Outcome, Status, Text, limits};
 
 use crate::document::Document;
 use crate::gate::Permit;
@@ -18,6 +18,8 @@ use crate::{Runtime, to_json, unix_ms};
 
 /// `${TRIGGER_TYPE}` of a run that somebody asked for.
 pub(crate) const TRIGGER_TYPE: &str = "inline";
+
+const UNNAMED: &str = "(inline)";
 
 #[derive(Debug)]
 pub struct Request {
@@ -58,23 +60,39 @@ impl Finished {
     }
 }
 
-/// A skill that is about to run.
+/// A text that may start, unless it has errors.
 struct Admitted {
-    loaded: Loaded,
+    /// The name in its outcome.
+    name: Text,
+    /// The name in the journal.
+    recorded_as: Text,
     source: Arc<Document>,
+    author: Option<Text>,
     permit: Permit,
+}
+
+impl Admitted {
+    fn loaded(&self) -> Result<Loaded, Failure> {
+        Ok(Loaded { name: self.name.clone(), program: self.source.program()?, author: self.author.clone() })
+    }
+
+    async fn run(&self, host: &impl Host, inputs: &Map, context: &Context) -> Outcome {
+        match self.loaded() {
+            Ok(loaded) => interpreter::run(host, &loaded, inputs, context).await,
+            Err(failure) => Outcome::refused(&self.name, failure),
+        }
+    }
 }
 
 impl Runtime {
     /// Dropping the future stops the run: its commands are killed, and it is recorded as interrupted.
     pub async fn execute(&self, request: Request) -> Finished {
-        let name = match &request.subject {
-            Subject::Stored(name) => name,
-            Subject::Source(source) => source.name().unwrap_or("(inline)"),
-        };
-        let admitted = match self.admit_run(name, &request) {
-            Ok(admitted) => admitted,
-            Err(failure) => return Finished::unrecorded(Outcome::refused(name, failure)),
+        let admitted = match &request.subject {
+            Subject::Source(source) => self.admit_source(source, request.door),
+            Subject::Stored(name) => match self.admit_stored(name, request.mechanical) {
+                Ok(admitted) => admitted,
+                Err(failure) => return Finished::unrecorded(Outcome::refused(name, failure)),
+            },
         };
         let context = Context {
             started_ms: unix_ms(),
@@ -84,45 +102,47 @@ impl Runtime {
         };
         if request.mechanical {
             let host = dry::Dry { runtime: self, started: Instant::now() };
-            return Finished::unrecorded(interpreter::run(&host, &admitted.loaded, &request.inputs, &context).await);
+            return Finished::unrecorded(admitted.run(&host, &request.inputs, &context).await);
         }
         match live::Live::new(self, &admitted, &request, &context) {
-            Ok(host) => host.finish(interpreter::run(&host, &admitted.loaded, &request.inputs, &context).await).await,
-            Err(failure) => Finished::unrecorded(Outcome::refused(name, failure)),
+            Ok(host) => host.finish(admitted.run(&host, &request.inputs, &context).await).await,
+            Err(failure) => Finished::unrecorded(Outcome::refused(&admitted.name, failure)),
         }
     }
 
-    fn admit_run(&self, name: &str, request: &Request) -> Result<Admitted, Failure> {
-        let Subject::Source(source) = &request.subject else {
-            let (loaded, source) = self.runnable(name, request.mechanical)?;
-            return Ok(Admitted { loaded, source, permit: Permit(Ok(())) });
-        };
+    fn admit_source(&self, source: &Arc<Document>, door: Door) -> Admitted {
         let settings = self.settings();
-        let permit = match request.door {
+        let permit = match door {
             Door::Mcp if settings.force_always_draft => Err("nobody has approved it".to_owned()),
             _ if !settings.force_always_draft && !settings.secured_mode => Ok(()),
             _ => self.clearance_by_own_name(source),
         };
-        let loaded = Loaded { name: name.into(), program: source.program()?, author: None };
-        Ok(Admitted { loaded, source: source.clone(), permit: Permit(permit) })
+        let name = source.name().unwrap_or(UNNAMED);
+        // A text that is being tried out must not pass for the stored skill in that one's history and health.
+        let is_another = self.find(name).is_some_and(|stored| stored.current.hash != source.hash);
+        let recorded_as = if is_another { UNNAMED } else { name }.into();
+        Admitted { name: name.into(), recorded_as, source: source.clone(), author: None, permit: Permit(permit) }
     }
 
     /// The approved text of a stored skill. A preview shows the newest text instead, unless the skill is disabled.
-    fn runnable(&self, name: &str, preview: bool) -> Result<(Loaded, Arc<Document>), Failure> {
+    fn admit_stored(&self, name: &str, preview: bool) -> Result<Admitted, Failure> {
         let entry = self.skill(name)?;
         let source = if preview && entry.current.status() != Status::Disabled {
             entry.newest()
         } else {
             entry.refusal().map_or(Ok(&entry.current), Err)?
         };
-        Ok((entry.loaded(source)?, source.clone()))
+        let (name, author) = (entry.name.clone(), entry.author.clone());
+        Ok(Admitted { recorded_as: name.clone(), name, source: source.clone(), author, permit: Permit(Ok(())) })
     }
 
     fn child(&self, name: &str, preview: bool) -> Result<(Loaded, Arc<Document>), Failure> {
-        self.runnable(name, preview).map_err(|failure| match failure.class {
-            Class::SkillNotFound => Failure { class: Class::MissingSkillReference, ..failure },
-            Class::Lint => Failure { message: format!("in `{name}`, {}", failure.message), ..failure },
-            _ => failure,
+        self.admit_stored(name, preview).and_then(|child| Ok((child.loaded()?, child.source))).map_err(|failure| {
+            match failure.class {
+                Class::SkillNotFound => Failure { class: Class::MissingSkillReference, ..failure },
+                Class::Lint => Failure { message: format!("in `{name}`, {}", failure.message), ..failure },
+                _ => failure,
+            }
         })
     }
 }

@@ -55,7 +55,8 @@ impl Runtime {
         let record = self.blocking(move |runtime| runtime.run_record(&trace_id)).await?;
         let by_key = record.ops.iter().enumerate().map(|(index, op)| (op.key.as_str(), index)).collect();
         let host = Replay { runtime: self, record: &record, by_key, sources: Mutex::default() };
-        let loaded = host.load_source(&record.skill_name, &record.source_hash, record.identity.agent_id.as_deref());
+        let name = record.outcome.as_ref().map_or(&*record.skill_name, |outcome| &outcome.skill_name);
+        let loaded = host.load_source(name, &record.source_hash, record.identity.agent_id.as_deref());
         let loaded = loaded.map_err(|failure| Error::Refused(failure.message))?;
         let context = Context {
             started_ms: record.fired_at_ms,

@@ -77,7 +77,8 @@ impl Store for FileStore {
         let log = absent_as_none(fs::read(&log_path)).map_err(|error| Error::at(&log_path, error))?.unwrap_or_default();
         // A line that a crash cut short records nothing that was acknowledged.
         let log = log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        Ok(Stored { text, log, updated_at: fs::metadata(path).map_or(0, |file| file.mtime()) })
+        let updated_at = fs::metadata(&path).map_or(0, |file| file.mtime());
+        Ok(Stored { text, log, updated_at, link: path.is_symlink().then_some(path) })
     }
 
     fn text(&self, name: &str, hash: &str) -> Result<Option<Vec<u8>>> {

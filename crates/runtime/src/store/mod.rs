@@ -4,6 +4,7 @@ mod files;
 mod sqlite;
 mod watch;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,8 @@ pub(crate) struct Stored {
     pub(crate) log: Vec<Version>,
     /// Unix seconds.
     pub(crate) updated_at: i64,
+    /// The skill's file, if that is a link to somewhere else.
+    pub(crate) link: Option<PathBuf>,
 }
 
 pub(crate) struct Update {

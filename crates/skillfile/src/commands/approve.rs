@@ -1,9 +1,9 @@
 use skillfile_lang::lint::Severity;
-use skillfile_runtime::{Approval, Runtime};
+use skillfile_runtime::{Approval, Runtime, Trigger};
 
 use super::lint::{require_sound, show_findings};
 use crate::exit::{Exit, Result};
-use crate::output::{Stream, say};
+use crate::output::{Stream, note, say};
 use crate::review::{self, Consent};
 use crate::signals::interruptible;
 
@@ -28,6 +28,12 @@ pub struct Approve {
     /// Approve the current text, and leave an edit beside it waiting
     #[arg(long)]
     current: bool,
+    /// Approve this waiting trigger and no other [default: all that are shown, or none with --hash]
+    #[arg(long = "trigger", value_name = "ID")]
+    triggers: Vec<String>,
+    /// Leave all waiting triggers waiting
+    #[arg(long, conflicts_with = "triggers")]
+    no_triggers: bool,
     #[command(flatten)]
     consent: Consent,
 }
@@ -44,7 +50,7 @@ impl Approve {
         let name = &self.name;
         let entry = runtime.skill(name)?;
         let document = if self.current { &entry.current } else { entry.newest() };
-        if let Some(hash) = self.hash.filter(|hash| !document.hash.starts_with(hash)) {
+        if let Some(hash) = self.hash.as_ref().filter(|hash| !document.hash.starts_with(*hash)) {
             let cause = format!("`{name}` was not approved: its hash is {}, not {hash}", document.hash);
             return Err(Exit::FAILURE.because(cause).remedy("Read the text as it is now: leave out `--hash`."));
         }
@@ -54,6 +60,14 @@ impl Approve {
         }
         let mut triggers = runtime.triggers(Some(name))?;
         triggers.retain(|trigger| !trigger.declarative);
+        if let Some(id) = self.triggers.iter().find(|id| !triggers.iter().any(|trigger| trigger.id == **id)) {
+            return Err(Exit::FAILURE.because(format!("`{name}` has no registered trigger `{id}`")));
+        }
+        // A hash stands for a text that was read earlier, and says nothing of a trigger.
+        let takes_all = self.hash.is_none() && self.triggers.is_empty() && !self.no_triggers;
+        let left: Vec<_> = triggers
+            .extract_if(.., |it| it.awaiting_approval && !takes_all && !self.triggers.contains(&it.id))
+            .collect();
 
         review::show_source(&entry, document)?;
         // The errors that are left are the operator's to lift, and the summary says how.
@@ -61,10 +75,13 @@ impl Approve {
         show_findings(Stream::Out, &findings, &document.skill, name)?;
         review::show_summary(runtime, name, document, &triggers)?;
 
-        let waiting: Vec<_> = triggers.into_iter().filter(|it| it.awaiting_approval).map(|it| it.id).collect();
+        for Trigger { id, source, name, .. } in &left {
+            note(&format!("the trigger `{} {name}` goes on waiting; `--trigger {id}` approves it", source.as_str()));
+        }
+        let waiting: Vec<_> = triggers.into_iter().filter(|it| it.awaiting_approval).collect();
         let needs_signature = runtime.keys().can_sign() && !runtime.is_signed(&entry);
         if entry.clearance.is_ok() && document.hash == entry.current.hash && waiting.is_empty() && !needs_signature {
-            say(format!("`{name}` is already approved, and nothing waits."))?;
+            say(format!("`{name}` is already approved."))?;
             return Ok(Exit::SUCCESS);
         }
         self.consent.require(runtime, &format!("Approve `{name}`?")).await?;

@@ -52,9 +52,13 @@ impl Compile {
     pub async fn run(self, runtime: &Runtime) -> Result {
         let inputs = self.inputs.values()?;
         let found = self.skill.find(runtime).map_err(Error::into_failure)?;
-        let (document, origin) = (found.newest(), self.skill.text());
+        let origin = self.skill.text();
+        let (document, approved) = match &found {
+            Found::Stored(entry) => (entry.effective(), entry.clearance.is_ok()),
+            Found::File(document) => (document, false),
+        };
         require_sound(runtime, &document.skill, &origin, "compiled").await?;
-        let approved = matches!(&found, Found::Stored(entry) if entry.clearance.is_ok() && entry.proposed.is_none());
+
         let compiled = runtime.compile(document, &inputs, self.format, approved)?;
 
         let provenance = output::json(&compiled.provenance)?;

@@ -1,6 +1,6 @@
 //! `fires` and `replay`
 
-use serde_json::json;
+use skillfile_lang::Value;
 use skillfile_runtime::{Replayed, RunRecord, Runtime};
 
 use crate::exit::{Exit, Result};
@@ -86,22 +86,23 @@ pub struct Replay {
 impl Replay {
     pub async fn run(self, runtime: &Runtime) -> Result {
         let Replayed { record, outcome, matches } = runtime.replay(&self.trace_id).await?;
-        output::print_json(&json!({
-            "replayed_trace_id": record.trace_id,
-            "replay_skill_version": record.skill_version,
-            "original_skill_version": record.skill_version,
-            "matches": matches,
-            "result": {
-                "finalVars": outcome.final_vars,
-                "emissions": outcome.transcript,
-                "outputs": outcome.outputs,
-                "errors": outcome.errors,
-                "fallbacks": outcome.fallbacks,
-                "targetOrder": outcome.target_order,
-                "agentDeliveryReceipts": outcome.agent_delivery_receipts,
-                "agentWakeReceipts": outcome.agent_wake_receipts,
-            },
-        }))?;
+        let result = Value::object([
+            ("finalVars", outcome.final_vars.into()),
+            ("emissions", Value::list(outcome.transcript)),
+            ("outputs", outcome.outputs.into()),
+            ("errors", Value::from_serialize(&outcome.errors)),
+            ("fallbacks", Value::from_serialize(&outcome.fallbacks)),
+            ("targetOrder", Value::list(outcome.target_order)),
+            ("agentDeliveryReceipts", Value::list(outcome.agent_delivery_receipts)),
+            ("agentWakeReceipts", Value::list(outcome.agent_wake_receipts)),
+        ]);
+        output::print_json(&Value::object([
+            ("replayed_trace_id", record.trace_id.into()),
+            ("replay_skill_version", record.skill_version.as_str().into()),
+            ("original_skill_version", record.skill_version.into()),
+            ("matches", matches.into()),
+            ("result", result),
+        ]))?;
         if !matches {
             let remedy =
                 format!("A run that was cut off cannot match. `skillfile fires {}` has its record.", record.skill_name);

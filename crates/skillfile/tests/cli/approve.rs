@@ -21,9 +21,9 @@ fn it_shows_all_that_the_skill_may_touch() {
         .exits(0)
         .shows(&["Runs programs  echo\n                 uname", "Uses secrets   DOOR", "Sends to       ops"])
         .shows(&["Uses skills    child", "Triggered by   cron 0 6 * * *", "Autonomous     yes", "Reads files"])
-        .shows(&["the program uname:", "/../out: add its directory", "SKILLSCRIPT_SECRET_DOOR", "warning["])
+        .shows(&["the program uname:", "/../out`: it is outside the allowlist", "SKILLSCRIPT_SECRET_DOOR", "warning["])
         .lacks("the program echo")
-        .lacks("/in: add");
+        .lacks("/in`:");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn authoring_commands_read_the_waiting_edit() {
     let home = Home::new().allow("echo").skill("s", "emit(text=\"old\")");
     home.propose("s", "shell(command=\"uname\") -> V\nemit(text=\"new ${V}\")");
     home.run(&["lint", "s"]).exits(1).shows(&["shell-binary-not-allowed"]);
-    home.run(&["compile", "s"]).exits(0).shows(&["uname"]);
+    home.run(&["compile", "s"]).exits(0).shows(&["old"]).lacks("uname");
     home.run(&["diagram", "s"]).exits(0).shows(&["shell"]);
     home.run(&["execute", "s"]).exits(0).prints("old\n");
 }

@@ -7,7 +7,7 @@ use skillfile_lang::lint::{Finding, Severity};
 use skillfile_lang::render::Format;
 use skillfile_lang::suggest::{did_you_mean, excerpt};
 use skillfile_lang::{Status, help};
-use skillfile_runtime::{Change, Document, Error, VERSION, Writer};
+use skillfile_runtime::{Change, Document, Entry, Error, VERSION, Writer};
 
 use super::parameters::{Kind, STATUS as STATUSES, optional, required};
 use super::{Answer, Call, Nature, Outcome, Tool, answer};
@@ -94,7 +94,7 @@ pub(super) fn diagnostics(findings: &[Finding]) -> Json {
 }
 
 /// The text that a call is about, and whether that is approved.
-async fn subject(call: &Call<'_>) -> Result<(Arc<Document>, bool), Error> {
+async fn subject(call: &Call<'_>, choose: fn(&Entry) -> &Arc<Document>) -> Result<(Arc<Document>, bool), Error> {
     match (call.arguments.text("source"), call.arguments.text("name")) {
         (Some(source), _) => {
             let source = source.to_owned();
@@ -102,14 +102,15 @@ async fn subject(call: &Call<'_>) -> Result<(Arc<Document>, bool), Error> {
         }
         (None, Some(name)) => {
             let entry = call.runtime.skill(name)?;
-            Ok((entry.newest().clone(), entry.proposed.is_none() && entry.clearance.is_ok()))
+            let document = choose(&entry);
+            Ok((document.clone(), entry.clearance.is_ok() && document.hash == entry.current.hash))
         }
         (None, None) => Err(Error::Refused("give a `source` or a `name`".to_owned())),
     }
 }
 
 async fn lint(call: Call<'_>) -> Outcome {
-    let findings = call.runtime.lint(&subject(&call).await?.0.skill).await;
+    let findings = call.runtime.lint(&subject(&call, Entry::newest).await?.0.skill).await;
     let [errors, warnings, infos] = [Severity::Error, Severity::Warning, Severity::Info]
         .map(|severity| findings.iter().filter(|finding| finding.severity == severity).count());
     answer(&json!({
@@ -120,7 +121,7 @@ async fn lint(call: Call<'_>) -> Outcome {
 }
 
 async fn compile(call: Call<'_>) -> Outcome {
-    let (document, approved) = subject(&call).await?;
+    let (document, approved) = subject(&call, Entry::effective).await?;
     let findings = call.runtime.lint(&document.skill).await;
     let quote = |severity| -> Vec<String> {
         let found = findings.iter().filter(|finding| finding.severity == severity);

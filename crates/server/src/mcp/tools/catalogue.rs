@@ -105,7 +105,9 @@ fn choose<'a>(entries: &'a [Arc<Entry>], filter: Arguments<'_>) -> Result<Vec<(&
 
 async fn read(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     let name = arguments.given("name");
-    let (entry, document) = (runtime.skill(name)?, runtime.version(name, arguments.text("version"))?);
+    let entry = runtime.skill(name)?;
+    let document =
+        arguments.text("version").map_or_else(|| Ok(entry.newest().clone()), |it| runtime.version(name, it))?;
     let mut result =
         json!({ "name": name, "version": document.version(), "status": document.status(), "source": document.source });
     if document.hash != entry.current.hash && entry.clearance.is_ok() {
