@@ -1,13 +1,15 @@
 """Writing skills, and seeing what others wrote."""
 
 import hashlib
+import json
 import os
 import sqlite3
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from support import classes, skill
+from support import BIN, classes, request, skill
 
 
 def says(name, text, **options):
@@ -201,3 +203,19 @@ def test_a_waiting_edit_is_not_handed_on_to_be_followed(home):
     ):
         assert "approved" in text
         assert "unreviewed" not in text
+
+
+def test_processes_that_start_at_once_on_a_new_home_agree(store):
+    def create_and_run(number):
+        calls = [
+            request("tools/call", name="skill_write", arguments={"name": "raced", "source": says("raced", number)}),
+            request("tools/call", name="execute_skill", arguments={"source": says("tried", number)}) | {"id": 2},
+        ]
+        lines = "\n".join(map(json.dumps, calls))
+        done = subprocess.run([BIN, "mcp"], env=store.env, input=lines, capture_output=True, text=True, check=True)
+        return {reply["id"]: reply["result"]["isError"] for reply in map(json.loads, done.stdout.splitlines())}
+
+    with ThreadPoolExecutor(16) as pool:
+        failed = list(pool.map(create_and_run, range(16)))
+    assert [each[1] for each in failed].count(False) == 1
+    assert sorted(int(fire["emissions"][0]) for fire in store.fires("tried")) == list(range(16))

@@ -27,6 +27,10 @@ pub(crate) fn read(name: &str, node: &Node, context: &Context) -> Option<McpConn
         node.report("is not a connector; did you mean `substrate`?");
         return None;
     }
+    if name == "mcpServers" && entry.get("class").is_none() {
+        node.report(r#"is an MCP client's form; write each server at the top level, as "NAME": {"class": "RemoteMcpConnector", "config": {"command": "…", "args": []}}"#);
+        return None;
+    }
     let class = entry.require("class").and_then(|class| class.choice(&Scope::new(), CLASSES));
     let config = entry.require("config").and_then(Node::object);
     let transport = class.zip(config).and_then(|(read_transport, config)| {

@@ -85,7 +85,7 @@ impl Credentials {
 }
 
 /// Judged by whole words and their endings, so `X-Api-Key` and `PGPASSWORD` count and `GIT_AUTHOR` does not.
-fn names_a_credential(name: &str) -> bool {
+pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
     !words.clone().next_back().is_some_and(|last| DESCRIBING_WORDS.contains(&last))

@@ -24,7 +24,9 @@ pub(crate) fn parse(file: &TextFile, problems: &Problems) -> BTreeMap<String, As
             continue;
         };
         match assignments.get(name) {
-            Some(first) if first.value != value => report(&format!("`{name}` is already set on line {}", first.line)),
+            Some(first) if first.value != value => {
+                report(&format!("`{name}` is already set on line {}; set it once, with commas in a list", first.line))
+            }
             _ => _ = assignments.insert(name.to_owned(), Assignment { value: value.to_owned(), line }),
         }
     }

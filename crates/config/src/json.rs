@@ -155,7 +155,8 @@ impl<'a> Object<'a> {
     }
 
     pub fn reject_unknown(&self) {
-        let known = self.known.borrow();
+        let mut known = self.known.borrow_mut();
+        known.dedup();
         for (key, node) in self.entries().filter(|(key, _)| !is_comment(key) && !known.contains(key)) {
             node.report(format_args!("is not a known key{}", expected_one_of(key, &known)));
         }

@@ -21,6 +21,7 @@ mod variables;
 mod wiring;
 
 pub use config::{Config, Overrides};
+pub use credentials::names_a_credential;
 pub use error::{ConfigError, Problem};
 pub use settings::Settings;
 pub use wiring::{Framing, McpConnector, ModelConfig, ModelProvider, SkillStoreKind, Transport, Wiring};

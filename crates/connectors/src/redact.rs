@@ -1,11 +1,13 @@
 //! Keeps configured credentials out of error messages, which quote what servers say.
+//!
+//! It hides more than is scrubbed from results, every header and variable included: a wrong guess only blurs a message.
 
 use std::cmp::Reverse;
 
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
-use skillfile_config::{ModelConfig, Transport};
+use skillfile_config::{ModelConfig, Transport, names_a_credential};
 
 use crate::ConnectorError;
 
@@ -13,7 +15,7 @@ use crate::ConnectorError;
 const SHORTEST_SECRET: usize = 6;
 /// A part of a URL's path as long as this is taken for a token.
 const SHORTEST_PATH_TOKEN: usize = 16;
-const CREDENTIAL_WORDS: [&str; 5] = ["auth", "key", "pass", "secret", "token"];
+
 const MAX_MESSAGE_BYTES: usize = 4096;
 
 #[derive(Default)]
@@ -60,14 +62,13 @@ impl Redactor {
 
     /// Most arguments are paths that an error needs to name, so only labelled ones are hidden.
     fn add_arguments(&mut self, args: &[SecretString]) {
-        let names_credential = |label: &str| CREDENTIAL_WORDS.iter().any(|word| label.to_lowercase().contains(word));
         let mut previous = "";
         for arg in args.iter().map(ExposeSecret::expose_secret) {
             match arg.split_once(['=', ':']) {
-                _ if previous.starts_with('-') && !previous.contains('=') && names_credential(previous) => {
+                _ if previous.starts_with('-') && !previous.contains('=') && names_a_credential(previous) => {
                     self.add_value(arg);
                 }
-                Some((label, value)) if names_credential(label) => self.add_value(value),
+                Some((label, value)) if names_a_credential(label) => self.add_value(value),
                 Some((label, value)) if label.starts_with('-') => self.add_url(value),
                 _ => self.add_url(arg),
             }

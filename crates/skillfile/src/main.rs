@@ -11,6 +11,10 @@ mod signals;
 
 use exit::Exit;
 
+/// glibc gives large buffers back at once, so a server would fault their pages in again for every request.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     let exit = match std::panic::catch_unwind(cli::run) {
         Ok(Ok(exit)) => exit,

@@ -26,7 +26,7 @@ fn dotenv_mistakes_name_their_line() {
         Home::new().file(".env", text).problems(),
         [
             ".env:2: expected `NAME=value` on one line, with a name of letters, digits and `_`",
-            ".env:3: `A` is already set on line 1",
+            ".env:3: `A` is already set on line 1; set it once, with commas in a list",
             ".env:4: `SKILLSCRIPT_SHELL_ALLOWLIST` is followed by a comment; put comments on their own line",
             ".env:5: `SKILLSCRIPT_HOME` cannot be changed from .env; set it in the environment",
         ]

@@ -46,6 +46,8 @@ enum Problem {
     Outside,
     #[error("Skillfile's own home, keys and databases are out of reach, whatever SKILLSCRIPT_FS_ALLOWLIST says")]
     Forbidden,
+    #[error("`~` is not expanded in a skill; write the whole path")]
+    Tilde,
     #[error("the path {0}")]
     BadPath(&'static str),
     #[error("the path is longer than {MAX_PATH_BYTES} bytes")]
@@ -61,7 +63,7 @@ enum Problem {
 impl FileError {
     /// Whether policy said no, as opposed to the operation failing.
     pub fn refused(&self) -> bool {
-        matches!(self.problem, Problem::NothingAllowed | Problem::Outside | Problem::Forbidden)
+        matches!(self.problem, Problem::NothingAllowed | Problem::Outside | Problem::Forbidden | Problem::Tilde)
     }
 
     fn new(action: &'static str, path: &str, problem: Problem) -> Self {
@@ -109,6 +111,8 @@ impl Files {
             return Err(Problem::BadPath("is empty"));
         } else if path.len() > MAX_PATH_BYTES {
             return Err(Problem::PathTooLong);
+        } else if path.starts_with("~/") {
+            return Err(Problem::Tilde);
         }
         let target = resolve(path.as_ref())?;
         let forbidden = Forbidden::resolve(&self.forbidden)?;

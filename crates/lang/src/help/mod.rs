@@ -31,9 +31,11 @@ pub fn topic(name: Option<&str>) -> Option<String> {
         None => include_str!("topics/quick-start.md")
             .replace("<!-- filters -->", &FILTERS.each_ref().map(usage).join(" "))
             .replace("<!-- topics -->", &TOPICS.join(", ")),
-        Some("frontmatter") => include_str!("topics/frontmatter.md").to_owned(),
-        Some("ops") => include_str!("topics/ops.md").to_owned(),
-        Some("values") => include_str!("topics/values.md").replace("<!-- filters -->", &filter_rows()),
+        Some("frontmatter" | "headers") => include_str!("topics/frontmatter.md").to_owned(),
+        Some("ops" | "shell" | "files" | "loops" | "conditions") => include_str!("topics/ops.md").to_owned(),
+        Some("values" | "filters" | "variables") => {
+            include_str!("topics/values.md").replace("<!-- filters -->", &filter_rows())
+        }
         Some("error-handling") => include_str!("topics/error-handling.md").to_owned(),
         Some("composition") => include_str!("topics/composition.md").to_owned(),
         Some("connectors") => include_str!("topics/connectors.md").to_owned(),

@@ -16,6 +16,10 @@ impl<'r, H: Host> Machine<'r, H> {
     pub(super) async fn call(&mut self, span: Span, call: &'r Call) -> Result<(), Failure> {
         let result = self.act(span, call).await;
         self.scope.charge(result.as_ref().map_or(0, Value::weight))?;
+        // That a file was written is no output of its target.
+        if call.bind.is_none() && result.is_ok() && matches!(call.action, Action::FileWrite { .. }) {
+            return Ok(());
+        }
         let Some(fallback) = &call.fallback else { return self.scope.bind_result(call.bind.as_ref(), result?) };
         let reason = match result {
             Ok(value) if !value.is_blank() => return self.scope.bind_result(call.bind.as_ref(), value),
@@ -93,8 +97,12 @@ impl<'r, H: Host> Machine<'r, H> {
         let Some(text) = value.as_str() else { return Ok(value) };
         self.scope.charge(text.len())?;
         Value::from_json(text).map_err(|error| {
-            Failure::op(format!("`json_parse` got text that is not JSON ({error}): `{}`", excerpt(text)))
-                .remedy(r#"Check where the text comes from, or add `(fallback: "…")`."#)
+            Failure::op(format!("`json_parse` got text that is not JSON ({error}): `{}`", excerpt(text))).remedy(
+                match text.trim_start().starts_with("```") {
+                    true => "It is in a code fence. Ask the model for the JSON alone, without one.",
+                    false => r#"Check where the text comes from, or add `(fallback: "…")`."#,
+                },
+            )
         })
     }
 

@@ -7,13 +7,17 @@ use crate::tree::{Output, OutputKind};
 use crate::value::{Text, Value};
 
 impl<H: Host> Machine<'_, H> {
-    /// A run that did not complete delivers nothing, and returns what text it can.
+    /// A run that did not complete delivers nothing. It returns what it emitted, but never its body text, which may
+    /// well speak of success.
     pub(super) async fn outputs(&mut self, completed: bool) -> Result<(), Stop> {
         let skill = self.skill;
-        let body = match skill.template.as_ref().map(|template| (template.span, self.scope.text(template))) {
-            Some((span, Err(failure))) if completed => return Err(Stop { failure, op_kind: "template", span }),
-            Some((_, Err(_))) => return Ok(()),
-            Some((_, Ok(text))) => Some(text),
+        let body = match &skill.template {
+            _ if !completed && (skill.template.is_some() || self.outcome.transcript.is_empty()) => return Ok(()),
+            Some(template) => Some(self.scope.text(template).map_err(|failure| Stop {
+                failure,
+                op_kind: "template",
+                span: template.span,
+            })?),
             None if self.outcome.transcript.is_empty() => None,
             None => Some(self.outcome.transcript.join("\n").into()),
         };

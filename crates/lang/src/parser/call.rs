@@ -257,3 +257,9 @@ impl Parser<'_> {
 fn is_trailer(rest: &str) -> bool {
     rest.starts_with("->") || rest.starts_with("(fallback")
 }
+
+/// Whether this text starts as `file_read(` or `$ tool` does.
+pub(crate) fn starts_call(text: &str) -> bool {
+    text.strip_prefix("$ ").is_some_and(|tool| tool.starts_with(char::is_alphabetic))
+        || text.split_once('(').is_some_and(|(name, _)| FUNCTIONS.iter().any(|(function, _)| *function == name))
+}

@@ -18,6 +18,8 @@ mod vars;
 
 use foldhash::{HashMap, HashSet};
 
+pub(crate) use call::starts_call;
+
 use crate::limits;
 use crate::span::Span;
 use crate::tree::{AMBIENT, Name, Problem, ProblemKind, Skill, Var};

@@ -135,6 +135,14 @@ impl Parser<'_> {
             "return" => "List the variable in `# Returns:`, or output it with `emit(text=\"…\")`.".to_owned(),
             "break" | "continue" => "Put the rest of the loop under an `if`.".to_owned(),
             "set" | "append" => format!("Write `${name}`."),
+            _ if self
+                .rest_of_line()
+                .of(self.text)
+                .strip_prefix('=')
+                .is_some_and(|it| super::starts_call(it.trim_start())) =>
+            {
+                format!("Write the call first, and end it with `-> {name}`.")
+            }
             _ if self.sees("=") => format!("Write `$set {name} = value`."),
             _ if dollar => {
                 format!("{}For a tool, write `$ {name}`, with a space.", did_you_mean(name, ["set", "append"]))

@@ -1,8 +1,10 @@
+use std::path::Path;
+
 use skillfile_lang::lint::Severity;
 use skillfile_runtime::{Approval, Runtime, Trigger};
 
 use super::lint::{require_sound, show_findings};
-use crate::exit::{Exit, Result};
+use crate::exit::{Error, Exit, Result};
 use crate::output::{Stream, note, say};
 use crate::review::{self, Consent};
 use crate::signals::interruptible;
@@ -48,7 +50,13 @@ fn hash_prefix(text: &str) -> std::result::Result<String, String> {
 impl Approve {
     pub async fn run(self, runtime: &Runtime) -> Result {
         let name = &self.name;
-        let entry = runtime.skill(name)?;
+        let entry = runtime.skill(name).map_err(|error| match Path::new(name).is_file() {
+            true => Error::from(error).remedy(format!(
+                "Only a stored skill is approved: copy the file to {}.",
+                runtime.settings().skills_dir.display()
+            )),
+            false => error.into(),
+        })?;
         let document = if self.current { &entry.current } else { entry.newest() };
         if let Some(hash) = self.hash.as_ref().filter(|hash| !document.hash.starts_with(*hash)) {
             let cause = format!("`{name}` was not approved: its hash is {}, not {hash}", document.hash);

@@ -74,9 +74,13 @@ impl Execute {
         Ok(Exit::success_if(outcome.errors.is_empty()))
     }
 
-    /// A dry run tells of its effects in the transcript, so that is shown even beside a body text.
+    /// The output, wherever it is addressed to. A dry run tells of its effects in the transcript, so that is shown even
+    /// beside a body text.
     fn text(&self, skill: &Skill, outcome: &Outcome) -> Option<String> {
-        let body = skill.template.as_ref().and_then(|_| outcome.outputs.get("text")?.as_str());
+        let output = outcome.outputs.get("text").or(outcome.outputs.values().next()).map(Value::to_text);
+        let body = output
+            .as_deref()
+            .filter(|text| skill.template.is_some() || (outcome.transcript.is_empty() && !text.is_empty()));
         let emitted = outcome.transcript.iter().filter(|_| body.is_none() || self.mechanical);
         let lines: Vec<&str> = emitted.map(|line| line.as_str()).chain(body).collect();
         (!lines.is_empty()).then(|| lines.join("\n"))

@@ -16,7 +16,7 @@ Next:
   skillfile execute hello-world    Run one
   skillfile serve                  Let an agent write skills over MCP
 
-Skills can run no program and touch no file until you allow it: copy .env.example to .env in the home, and edit it.
+Skills can run no program and touch no file until you allow it in .env in the home; .env.example lists the settings.
 ";
 
 pub fn run(runtime: &Runtime) -> Result {

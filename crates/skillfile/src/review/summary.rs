@@ -25,7 +25,7 @@ pub fn show_summary(runtime: &Runtime, name: &str, document: &Document, register
         ("Uses secrets", manifest.secrets.iter().cloned().collect()),
         ("Sends to", manifest.recipients.iter().cloned().collect()),
         ("Uses skills", manifest.children.iter().map(|child| describe_child(runtime, child)).collect()),
-        ("Triggered by", declared.chain(registered.iter().map(describe_trigger)).collect()),
+        ("Has triggers", declared.chain(registered.iter().map(describe_trigger)).collect()),
         ("Autonomous", autonomy.into_iter().collect()),
     ];
 

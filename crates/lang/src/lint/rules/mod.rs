@@ -23,6 +23,7 @@ mod invalid_conditional_syntax;
 mod invalid_cron;
 mod legacy_frontmatter_header;
 mod malformed_op_grammar;
+mod missing_braces;
 mod missing_builtin_arg;
 mod missing_default_target;
 mod missing_dependency;
@@ -43,7 +44,9 @@ mod reserved_keyword;
 mod secret_dynamic_name;
 mod secret_undeclared;
 mod secret_use_only;
+mod set_of_a_call;
 mod shell_binary_not_allowed;
+mod shell_operator;
 mod single_equals;
 mod skill_name_collision;
 mod space_separated_vars;
@@ -83,6 +86,7 @@ mod unwired_primary_connector;
 mod used_before_bound;
 mod used_outside_loop;
 mod vars_space_separated;
+mod yaml_front_matter;
 
 use super::rule::Rule;
 
@@ -110,6 +114,7 @@ pub(super) static ALL: &[Rule] = &[
     invalid_cron::RULE,
     legacy_frontmatter_header::RULE,
     malformed_op_grammar::RULE,
+    missing_braces::RULE,
     missing_builtin_arg::RULE,
     missing_default_target::RULE,
     missing_dependency::RULE,
@@ -130,7 +135,9 @@ pub(super) static ALL: &[Rule] = &[
     secret_dynamic_name::RULE,
     secret_undeclared::RULE,
     secret_use_only::RULE,
+    set_of_a_call::RULE,
     shell_binary_not_allowed::RULE,
+    shell_operator::RULE,
     single_equals::RULE,
     skill_name_collision::RULE,
     space_separated_vars::RULE,
@@ -170,6 +177,7 @@ pub(super) static ALL: &[Rule] = &[
     used_before_bound::RULE,
     used_outside_loop::RULE,
     vars_space_separated::RULE,
+    yaml_front_matter::RULE,
 ];
 
 /// Errors that no change to the ops can mend.
