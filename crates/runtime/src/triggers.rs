@@ -226,13 +226,14 @@ impl Runtime {
         let is_done = |connection: &mut Connection| {
             connection.prepare_cached("SELECT 1 FROM imports WHERE file = 'triggers'")?.exists([])
         };
-        match fs::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            _ if journal.with(is_done)? => {}
-            read => {
-                let json = read.map_err(|error| Error::at(path, error))?;
-                let file = serde_json::from_slice(&json).map_err(|error| Error::at(path, error))?;
-                journal.with(|connection| import(connection, &file))?;
+        if !journal.with(is_done)? {
+            match fs::read(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                read => {
+                    let json = read.map_err(|error| Error::at(path, error))?;
+                    let file = serde_json::from_slice(&json).map_err(|error| Error::at(path, error))?;
+                    journal.with(|connection| import(connection, &file))?;
+                }
             }
         }
         journal.with(work)
