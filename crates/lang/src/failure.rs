@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::value::{Text, Value};
+
 /// Why an op, an effect or a whole run failed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -89,6 +91,11 @@ pub enum Class {
 }
 
 impl Class {
+    /// The name that it has in JSON.
+    pub fn name(self) -> Text {
+        Value::from_serialize(&self).to_text()
+    }
+
     /// The gate said no. `(fallback:)` does not catch that, since it would pass for a result.
     pub fn is_refusal(self) -> bool {
         matches!(

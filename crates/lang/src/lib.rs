@@ -23,7 +23,6 @@ pub mod value;
 pub use builtin::Builtin;
 pub use failure::{Class, Failure};
 pub use outcome::Outcome;
-pub use parser::normalize;
 pub use program::Program;
 pub use span::{Position, Span};
 pub use tree::{Skill, Status};

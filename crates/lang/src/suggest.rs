@@ -20,7 +20,12 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
 
 /// The start of a text that may be long, for a message.
 pub fn excerpt(text: &str) -> String {
-    match text.char_indices().nth(60) {
+    shortened(text, 60)
+}
+
+/// At most `letters` of a text, and `…` if it has more.
+pub fn shortened(text: &str, letters: usize) -> String {
+    match text.char_indices().nth(letters) {
         Some((cut, _)) => format!("{}…", &text[..cut]),
         None => text.to_owned(),
     }

@@ -111,9 +111,7 @@ impl Runtime {
         let fill_in = |target: &Template| {
             let part = |part: &Part| {
                 let plain = match part {
-                    Part::Ref(reference) if reference.path.is_empty() && reference.filters.is_empty() => {
-                        &reference.var.name
-                    }
+                    Part::Ref(reference) if reference.is_plain() => &reference.var.name,
                     _ => "",
                 };
                 let alone = Template { parts: vec![part.clone()], span: target.span };

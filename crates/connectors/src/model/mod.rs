@@ -32,10 +32,6 @@ impl Model {
         Self { config, connection: OnceLock::new() }
     }
 
-    pub fn config(&self) -> &ModelConfig {
-        &self.config
-    }
-
     /// The answer to one user message, from `model` or the default one. It may be empty.
     pub async fn complete(&self, prompt: &str, model: Option<&str>, max_tokens: Option<u32>) -> Result<String> {
         let model = model.unwrap_or(&self.config.default_model);

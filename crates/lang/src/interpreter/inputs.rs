@@ -20,8 +20,7 @@ pub fn given_values(skill: &Skill, given: &Map) -> Result<Vec<Option<Value>>, Fa
         let message = format!("there is no input `{}`. {}{declared}", excerpt(unknown), did_you_mean(unknown, names()));
         return Err(Failure::new(Class::InvalidInput, message));
     }
-    let lacking =
-        inputs.iter().zip(&values).filter(|(it, value)| value.is_none() && it.default.is_none() && it.stored.is_none());
+    let lacking = inputs.iter().zip(&values).filter(|(it, value)| value.is_none() && it.is_required());
     match lacking.map(|(input, _)| input.var.name.as_str()).collect::<Vec<_>>() {
         none if none.is_empty() => Ok(values),
         names => Err(Failure::new(Class::InvalidInput, format!("missing required input: {}", names.join(", ")))

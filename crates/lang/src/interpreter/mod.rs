@@ -98,7 +98,6 @@ impl<'r, H: Host> Machine<'r, H> {
         if let Some((parent, key)) = parent {
             machine.chain.clone_from(&parent.chain);
             machine.key_prefix = format!("{key}/");
-            machine.deadline = parent.deadline;
             (machine.scope.steps, machine.next_checkpoint) = (parent.scope.steps, parent.next_checkpoint);
         }
         machine.scope.steps += (skill.slots.len() + skill.targets.len()) as u64;
@@ -191,7 +190,7 @@ impl<'r, H: Host> Machine<'r, H> {
         let Err(stop) = self.block(&target.body).await else { return true };
         let handler = target.handler.as_ref().filter(|_| !stop.failure.class.is_fatal());
         let context = Value::object([
-            ("kind", Value::from_serialize(&stop.failure.class)),
+            ("kind", stop.failure.class.name().into()),
             ("message", stop.failure.message.as_str().into()),
             ("target", self.target.into()),
             ("op", stop.op_kind.into()),

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use crate::failure::{Class, Failure};
 use crate::limits;
-use crate::tree::{AMBIENT, Var};
+use crate::tree::{ERROR_CONTEXT, Var};
 use crate::value::{List, Text, Value};
-
-const ERROR_CONTEXT: usize = AMBIENT.len() - 1;
 
 pub(super) struct Scope {
     slots: Vec<Option<Value>>,

@@ -13,6 +13,13 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub const ALL: [Self; 3] = [Self::Error, Self::Warning, Self::Info];
+
+    /// How many errors, warnings and infos there are.
+    pub fn counts(findings: &[Finding]) -> [usize; 3] {
+        Self::ALL.map(|severity| findings.iter().filter(|finding| finding.severity == severity).count())
+    }
+
     pub fn tier(self) -> u8 {
         match self {
             Self::Error => 1,

@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use super::facts::Facts;
 use super::report::Report;
 use super::{ConnectorFacts, Environment, StoredSkill, ToolFacts};
-use crate::manifest::PRIMARY_CONNECTOR;
 use crate::tree::{Action, Expr, ToolCall};
 use crate::value::Text;
 
@@ -51,8 +50,7 @@ impl<'a> Installation<'a> {
         if call.builtin().is_some() {
             return None;
         }
-        let name = call.connector.as_ref().map_or(PRIMARY_CONNECTOR, |name| &name.text);
-        self.environment.connectors().iter().find(|connector| connector.name == name)
+        self.environment.connectors().iter().find(|connector| connector.name == call.connector_name())
     }
 
     /// The tool as its connector describes it, if the skill may call it.

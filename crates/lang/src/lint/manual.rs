@@ -47,7 +47,7 @@ pub fn brief() -> String {
         let lines: String = rules.map(|rule| format!("- {}: {}\n", rule.id, rule.summary)).collect();
         format!("Tier {} ({})\n{lines}", severity.tier(), severity.as_str())
     };
-    SEVERITIES.map(group).join("\n")
+    Severity::ALL.map(group).join("\n")
 }
 
 /// One rule's section of the reference page.
@@ -55,10 +55,8 @@ pub fn explain(rule_id: &str) -> Option<String> {
     rules::ALL.iter().find(|rule| rule.id == rule_id).map(section)
 }
 
-const SEVERITIES: [Severity; 3] = [Severity::Error, Severity::Warning, Severity::Info];
-
 fn by_severity() -> impl Iterator<Item = &'static Rule> {
-    SEVERITIES.into_iter().flat_map(|severity| rules::ALL.iter().filter(move |rule| rule.severity == severity))
+    Severity::ALL.into_iter().flat_map(|severity| rules::ALL.iter().filter(move |rule| rule.severity == severity))
 }
 
 fn section(rule: &Rule) -> String {

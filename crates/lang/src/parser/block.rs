@@ -48,13 +48,16 @@ impl Parser<'_> {
             if let Some((message, remedy)) = fault {
                 self.report(*problem(ProblemKind::Indentation, self.since(start), message, remedy));
             }
-            let lists_needs = |parser: &mut Self| (parser.eat_word("needs") && parser.eat(":")).then_some(());
             match needs.as_deref_mut() {
-                Some(needs) if self.attempt(lists_needs).is_some() => needs.extend(self.target_names()),
+                Some(needs) if self.eat_needs_label() => needs.extend(self.target_names()),
                 _ => ops.push(self.op(depth)),
             }
         }
         ops
+    }
+
+    pub(super) fn eat_needs_label(&mut self) -> bool {
+        self.attempt(|parser| (parser.eat_word("needs") && parser.eat(":")).then_some(())).is_some()
     }
 
     fn sees_branch(&self) -> bool {

@@ -10,7 +10,7 @@ pub(super) fn starts_name(letter: char) -> bool {
     letter.is_alphabetic() || letter == '_'
 }
 
-pub(super) fn continues_name(letter: char) -> bool {
+pub(crate) fn continues_name(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_'
 }
 

@@ -128,7 +128,7 @@ impl Parser<'_> {
             self.report(*problem(ProblemKind::Syntax, name.span, message, "Rename one, or merge the two."));
         }
         self.skip_spaces();
-        self.attempt(|parser| (parser.eat_word("needs") && parser.eat(":")).then_some(()));
+        self.eat_needs_label();
         let mut needs = self.target_names();
         self.calls = 0;
         let body = self.block(0, Some(&mut needs));

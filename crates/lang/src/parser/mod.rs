@@ -19,14 +19,17 @@ mod vars;
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use call::starts_call;
+pub(crate) use cursor::continues_name;
 
 use crate::limits;
 use crate::span::Span;
+use crate::suggest::shortened;
 use crate::tree::{AMBIENT, Name, Problem, ProblemKind, Skill, Var};
 use crate::value::Text;
 
 type Parsed<T> = Result<T, Box<Problem>>;
 
+/// A message may quote a word of the source, which can be as long as the source.
 const MESSAGE_CHARS: usize = 400;
 
 const RESERVED: [&str; 15] = [
@@ -86,7 +89,7 @@ impl Known {
 }
 
 /// The source as it is parsed and signed: without a BOM, and with LF for CRLF and CR.
-pub fn normalize(source: &str) -> String {
+fn normalize(source: &str) -> String {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     if source.contains('\r') { source.replace("\r\n", "\n").replace('\r', "\n") } else { source.to_owned() }
 }
@@ -201,15 +204,8 @@ impl<'a> Parser<'a> {
 }
 
 fn problem(kind: ProblemKind, span: Span, message: impl Into<String>, remedy: impl Into<String>) -> Box<Problem> {
-    Box::new(Problem { kind, span, message: shortened(message.into()), remedy: shortened(remedy.into()) })
-}
-
-/// A message may quote a word of the source, which can be as long as the source.
-fn shortened(mut text: String) -> String {
-    if let Some((cut, _)) = text.char_indices().nth(MESSAGE_CHARS) {
-        text.replace_range(cut.., "…");
-    }
-    text
+    let [message, remedy] = [message.into(), remedy.into()].map(|text| shortened(&text, MESSAGE_CHARS));
+    Box::new(Problem { kind, span, message, remedy })
 }
 
 /// Most lists in the tree have one item. Room for four, as a first `push` makes, would triple the tree's memory.

@@ -36,6 +36,11 @@ impl Template {
         }
     }
 
+    /// The author's own text, between the references and secrets.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None })
+    }
+
     pub(crate) fn push_text(&mut self, text: &str) {
         match self.parts.last_mut() {
             _ if text.is_empty() => {}
@@ -59,6 +64,11 @@ pub struct Ref {
 }
 
 impl Ref {
+    /// `${NAME}`, with no field and no filter.
+    pub fn is_plain(&self) -> bool {
+        self.path.is_empty() && self.filters.is_empty()
+    }
+
     pub fn has_filter(&self, filter: Filter) -> bool {
         self.filters.iter().any(|call| call.filter == Some(filter))
     }

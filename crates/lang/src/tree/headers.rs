@@ -123,6 +123,13 @@ pub struct Input {
     pub span: Span,
 }
 
+impl Input {
+    /// Whether only the caller can give it a value.
+    pub fn is_required(&self) -> bool {
+        self.default.is_none() && self.stored.is_none()
+    }
+}
+
 #[derive(Debug)]
 pub struct StoredVar {
     /// `user-var` or `system-var`.

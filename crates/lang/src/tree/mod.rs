@@ -37,10 +37,6 @@ impl Skill {
     pub fn position(&self, offset: usize) -> Position {
         self.lines.get_or_init(|| Lines::new(&self.text)).position(&self.text, offset)
     }
-
-    pub fn target(&self, name: &str) -> Option<&Target> {
-        self.targets.iter().find(|target| target.name.text == name)
-    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -60,6 +56,8 @@ pub struct Var {
 /// The variables that the runtime binds. They hold the first slots, in this order.
 pub const AMBIENT: [&str; 7] =
     ["NOW", "USER", "SESSION_CONTEXT", "TRIGGER_TYPE", "TRIGGER_PAYLOAD", "EVENT", "ERROR_CONTEXT"];
+/// The slot of `${ERROR_CONTEXT}`.
+pub(crate) const ERROR_CONTEXT: usize = AMBIENT.len() - 1;
 
 #[derive(Debug)]
 pub struct Target {

@@ -137,8 +137,8 @@ impl Entry {
     fn describe(&self, document: &Document, gate_ok: bool) -> String {
         let (skill, headers) = (&document.skill, &document.skill.headers);
         let vars = headers.inputs.iter().map(|input| {
-            let required = input.default.is_none() && input.stored.is_none();
-            json!({ "name": input.var.name, "required": required, "default": input.default.as_ref().map(|it| it.to_text()) })
+            let default = input.default.as_ref().map(|it| it.to_text());
+            json!({ "name": input.var.name, "required": input.is_required(), "default": default })
         });
         let triggers = headers.triggers.iter().map(|trigger| match trigger.source {
             TriggerSource::Cron => json!({ "kind": "cron", "expression": trigger.name.text }),

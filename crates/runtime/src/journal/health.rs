@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rusqlite::{Connection, params};
 use serde::Serialize;
 use skillfile_lang::outcome::RunError;
-use skillfile_lang::{Class, Text, Value};
+use skillfile_lang::{Class, Text};
 
 use super::json_column;
 use crate::error::Result;
@@ -127,7 +127,7 @@ fn skill(connection: &Connection, name: &str, (start, end): (i64, i64)) -> rusql
             for error in errors {
                 let by_class =
                     health.error_categories.entry(error.op_kind.unwrap_or_else(|| "start".into())).or_default();
-                *by_class.entry(Value::from_serialize(&error.failure.class).to_text()).or_default() += 1;
+                *by_class.entry(error.failure.class.name()).or_default() += 1;
             }
         }
     }

@@ -9,7 +9,7 @@ use skillfile_runtime::{Door, Finished, Request, Runtime, Subject};
 use super::lint::show_findings;
 use crate::exit::{Error, Exit, Result};
 use crate::inputs::Inputs;
-use crate::output::{self, Stream, words};
+use crate::output::{self, Stream};
 use crate::reference::{Found, Reference};
 use crate::signals::interruptible;
 
@@ -118,7 +118,7 @@ fn report(error: &RunError, skill: &Skill, origin: &str) -> Result<()> {
     let target = error.target.as_ref().map(|target| format!("target `{target}`"));
     let handled = error.handled.then(|| "handled by its `else:`".to_owned());
     let place = [line, target, handled].into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let title = format!("error[{}]", words::class(error.failure.class));
+    let title = format!("error[{}]", error.failure.class.name());
     output::complain(&title, &error.failure.message, &[("at", &place), ("help", &error.failure.remediation)]);
     Ok(())
 }

@@ -32,8 +32,7 @@ impl Lint {
         let found = self.skill.find(runtime).map_err(Error::into_failure)?;
         let skill = &found.newest().skill;
         let findings = interruptible(runtime.lint(skill)).await?;
-        let [errors, warnings, notes] = [Severity::Error, Severity::Warning, Severity::Info]
-            .map(|severity| findings.iter().filter(|finding| finding.severity == severity).count());
+        let [errors, warnings, notes] = Severity::counts(&findings);
         if self.json {
             output::print_json(
                 &json!({ "findings": findings, "errorCount": errors, "warningCount": warnings, "infoCount": notes }),

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use skillfile_lang::Status;
 use skillfile_lang::lint::{Finding, errors_in_text};
+use skillfile_lang::suggest::shortened;
 use skillfile_runtime::{Entry, Runtime};
 
 use crate::exit::{Exit, Result};
@@ -48,22 +49,15 @@ impl List {
 /// What keeps a skill from running takes the place of its description.
 fn row(entry: &Arc<Entry>) -> [Cell; 3] {
     let (status, skill) = (entry.current.status(), &entry.current.skill);
-    let description = skill.headers.description.as_deref().unwrap_or_default();
+    let description = shortened(skill.headers.description.as_deref().unwrap_or_default(), DESCRIPTION_LETTERS);
     let error = errors_in_text(skill).into_iter().find(Finding::blocks_storing);
     let (style, remark, text) = match (error, &entry.clearance, status) {
         (Some(error), ..) => (RED, ", broken", format!("line {}: {}", error.line, error.message)),
         (_, Err(reason), Status::Approved) => (RED, ", cannot run", reason.clone()),
-        (.., Status::Approved) => (GREEN, "", shortened(description)),
-        (.., Status::Draft) => (YELLOW, "", shortened(description)),
-        (.., Status::Disabled) => (DIM, "", shortened(description)),
+        (.., Status::Approved) => (GREEN, "", description),
+        (.., Status::Draft) => (YELLOW, "", description),
+        (.., Status::Disabled) => (DIM, "", description),
     };
     let edit = if entry.proposed.is_some() { ", edit waiting" } else { "" };
     [plain(&entry.name), styled(style, format!("{status}{remark}{edit}")), plain(text)]
-}
-
-fn shortened(text: &str) -> String {
-    let mut letters = text.chars();
-    let mut start: String = letters.by_ref().take(DESCRIPTION_LETTERS).collect();
-    start.extend(letters.next().map(|_| '…'));
-    start
 }

@@ -56,7 +56,7 @@ fn row(record: &RunRecord) -> [Cell; 6] {
         _ if record.completed_at_ms.is_none() => styled(YELLOW, "unfinished: still running, or killed"),
         Some(failure) => {
             let message = skillfile_lang::suggest::excerpt(&failure.message);
-            styled(RED, format!("{}: {message}", words::class(failure.class)))
+            styled(RED, format!("{}: {message}", failure.class.name()))
         }
         None if !record.uncertain_effects.is_empty() => styled(YELLOW, "an effect was cut off; its outcome is unknown"),
         None if !record.fallbacks.is_empty() => {

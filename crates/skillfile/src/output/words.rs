@@ -1,7 +1,6 @@
 //! Numbers and names as people read them.
 
 use skillfile_lang::filter::iso_time;
-use skillfile_lang::{Class, Text, Value};
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -16,9 +15,4 @@ pub fn time(unix_ms: i64) -> String {
 
 pub fn duration(ms: f64) -> String {
     if ms < 1000.0 { format!("{} ms", (ms * 10.0).round() / 10.0) } else { format!("{:.1} s", ms / 1000.0) }
-}
-
-/// The name that it has in JSON.
-pub fn class(class: Class) -> Text {
-    Value::from_serialize(&class).to_text()
 }

@@ -4,10 +4,10 @@ use foldhash::HashSet;
 
 use super::{Append, Facts, Origin, Place, State, Use, Variable};
 use crate::span::Span;
-use crate::tree::{AMBIENT, Action, Call, Expr, Op, OpKind, Part, Ref, Shell, Skill, Target, Template, Var};
+use crate::tree::{
+    AMBIENT, Action, Call, ERROR_CONTEXT, Expr, Op, OpKind, Part, Ref, Shell, Skill, Target, Template, Var,
+};
 use crate::value::Value;
-
-const ERROR_CONTEXT: usize = AMBIENT.len() - 1;
 
 struct Walk<'a> {
     facts: Facts<'a>,

@@ -123,11 +123,6 @@ impl<'a> Use<'a> {
         }
     }
 
-    /// `${NAME}`, with no field and no filter.
-    pub fn is_plain(&self) -> bool {
-        self.reference.path.is_empty() && self.reference.filters.is_empty()
-    }
-
     pub fn needs_a_value(&self) -> bool {
         !self.reference.has_filter(Filter::Fallback)
     }

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::{Facts, Use};
 use crate::lint::report::{Report, target_at};
+use crate::parser::continues_name;
 use crate::tree::{HeaderLine, Name, Ref, Var};
 
 impl<'a> Facts<'a> {
@@ -39,7 +40,7 @@ impl<'a> Facts<'a> {
             let declares = |line: &&HeaderLine| line.is("Vars") || line.is("Requires");
             spans.extend(self.skill.headers.lines.iter().filter(declares).map(|line| line.value));
         }
-        let words = |span| self.source(span).split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let words = |span| self.source(span).split(|letter| !continues_name(letter));
         spans.into_iter().flat_map(words).collect()
     }
 

@@ -3,7 +3,7 @@ use crate::lint::facts::Facts;
 use crate::lint::report::Report;
 use crate::lint::rule::{Check, Rule, example};
 use crate::suggest::excerpt;
-use crate::tree::{Action, Part};
+use crate::tree::Action;
 
 pub(super) const RULE: Rule = Rule {
     id: "address-routed-wake",
@@ -21,7 +21,7 @@ fn check(facts: &Facts, report: &mut Report) {
         _ => None,
     });
     for address in notified.chain(facts.agent_outputs().flat_map(|output| &output.target)) {
-        if address.parts.iter().any(|part| matches!(part, Part::Text(text) if text.contains('@'))) {
+        if address.texts().any(|text| text.contains('@')) {
             let message = format!("`{}` wakes a session", excerpt(&facts.skill.spell(address)));
             report.add(address.span, message, "To leave a message instead, drop the `@` and what follows it.");
         }

@@ -17,7 +17,9 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(facts: &Facts, report: &mut Report) {
     for Append { var, state, value } in &facts.appends {
-        let Some(value) = value.filter(|value| value.is_plain() && state.literal().is_some()) else { continue };
+        let Some(value) = value.filter(|value| value.reference.is_plain() && state.literal().is_some()) else {
+            continue;
+        };
         let may_be_structured = value.action().is_some_and(|action| match action {
             Action::Tool(call) => call.builtin() != Some(Builtin::Llm),
             other => matches!(other, Action::JsonParse(_) | Action::ExecuteSkill { .. }),

@@ -3,7 +3,7 @@ use crate::lint::facts::Facts;
 use crate::lint::report::Report;
 use crate::lint::rule::{Check, Rule, example};
 use crate::span::Span;
-use crate::tree::{Action, Expr, OpKind, Part, ToolCall};
+use crate::tree::{Action, Expr, OpKind, ToolCall};
 use crate::value::Value;
 
 pub(super) const RULE: Rule = Rule {
@@ -40,7 +40,7 @@ fn check(facts: &Facts, report: &mut Report) {
             _ => None,
         };
         op.each_template(&mut |template| {
-            if template.parts.iter().any(|part| matches!(part, Part::Text(text) if holds_credential(text))) {
+            if template.texts().any(|text| holds_credential(text)) {
                 span.get_or_insert(template.span);
             }
         });

@@ -4,7 +4,8 @@ use crate::lint::Severity;
 use crate::lint::facts::Facts;
 use crate::lint::report::Report;
 use crate::lint::rule::{Check, Rule, example};
-use crate::tree::{Action, Part, Template};
+use crate::parser::continues_name;
+use crate::tree::{Action, Template};
 
 pub(super) const RULE: Rule = Rule {
     id: "missing-braces",
@@ -17,15 +18,12 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(facts: &Facts, report: &mut Report) {
-    let names = facts.skill.slots.iter().zip(&facts.variables);
-    let bound: HashSet<&str> = names.filter(|(_, it)| it.bound_at.is_some()).map(|(name, _)| name.as_str()).collect();
+    let bound: HashSet<&str> = facts.bound_names().collect();
     let mut inspect = |template: &Template, dollar_is_ours: bool| {
         // A lower-case word without quotes is far more often meant as text.
         let is_bare = |word: &&str| facts.source(template.span) == *word && !word.contains(char::is_lowercase);
         let bare = template.as_fixed().filter(is_bare).map(|word| word.split('.').next().unwrap_or(word));
-        let texts =
-            template.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
-        let marked = texts.filter(|text| text.contains(['$', '{'])).flat_map(|text| {
+        let marked = template.texts().filter(|text| text.contains(['$', '{'])).flat_map(|text| {
             let after_dollar = text.split('$').skip(1).filter(move |_| dollar_is_ours);
             after_dollar.chain(text.split("{{").skip(1).map(str::trim_start)).map(first_word)
         });
@@ -42,5 +40,5 @@ fn check(facts: &Facts, report: &mut Report) {
 }
 
 fn first_word(text: &str) -> &str {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap_or(text)
+    text.split(|letter| !continues_name(letter)).next().unwrap_or(text)
 }

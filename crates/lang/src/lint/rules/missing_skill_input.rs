@@ -22,8 +22,7 @@ fn check(facts: &Facts, installation: &Installation, report: &mut Report) {
         let (Some((name, expr)), Some(passed)) = (child_name(action), child_inputs(action)) else { continue };
         let Some(child) = installation.child(name).filter(|_| passed.is_complete) else { continue };
         let given: HashSet<_> = passed.names.iter().map(|(input, _)| *input).collect();
-        let required =
-            child.skill.headers.inputs.iter().filter(|input| input.default.is_none() && input.stored.is_none());
+        let required = child.skill.headers.inputs.iter().filter(|input| input.is_required());
         for input in required.map(|input| input.var.name.as_str()).filter(|input| !given.contains(input)) {
             let remedy = format!("Pass it, as in `inputs={{\"{input}\": \"…\"}}`.");
             report.add(expr.span(), format!("`{name}` requires the input `{input}`"), remedy);

@@ -31,13 +31,14 @@ fn check(facts: &Facts, report: &mut Report) {
 /// References and numbers with an operator between them. `-`, `/` and `%` count only between spaces,
 /// because they are also at home in dates, paths and percentages.
 fn is_calculation(template: &Template) -> bool {
-    let texts = || template.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
     let ends_with_operand = match template.parts.last() {
         Some(Part::Text(last)) => last.ends_with(|letter: char| letter.is_ascii_digit() || letter == ')'),
         _ => true,
     };
     template.parts.len() > 1
         && ends_with_operand
-        && texts().all(|text| text.chars().all(|letter| letter.is_ascii_digit() || " .()+-*/%".contains(letter)))
-        && texts().any(|text| ["+", "*", " - ", " / ", " % "].iter().any(|operator| text.contains(operator)))
+        && template
+            .texts()
+            .all(|text| text.chars().all(|letter| letter.is_ascii_digit() || " .()+-*/%".contains(letter)))
+        && template.texts().any(|text| ["+", "*", " - ", " / ", " % "].iter().any(|operator| text.contains(operator)))
 }

@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(facts: &Facts, report: &mut Report) {
-    for it in facts.uses.iter().filter(|it| it.place == Place::LoopItems && it.is_plain()) {
+    for it in facts.uses.iter().filter(|it| it.place == Place::LoopItems && it.reference.is_plain()) {
         let Some(Action::Tool(call)) = it.action() else { continue };
         let name = &it.reference.var.name;
         let (message, remedy) = match call.builtin() {

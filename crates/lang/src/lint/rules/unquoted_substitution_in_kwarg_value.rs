@@ -21,7 +21,10 @@ fn check(facts: &Facts, report: &mut Report) {
         // Quotes and `|shell` say that one argument is meant. The parser has taken both off.
         let is_unmarked =
             facts.source(Span::new(0, span.start)).ends_with(char::is_whitespace) && !facts.source(span).contains('|');
-        if is_unmarked && it.is_plain() && it.state.literal().is_some_and(|text| text.contains(char::is_whitespace)) {
+        if is_unmarked
+            && it.reference.is_plain()
+            && it.state.literal().is_some_and(|text| text.contains(char::is_whitespace))
+        {
             let name = &it.reference.var.name;
             let remedy =
                 format!("For several arguments, write them out. For one, say so with `'${{{name}}}'` or `argv=[…]`.");

@@ -2,6 +2,7 @@ use crate::lint::Severity;
 use crate::lint::facts::Facts;
 use crate::lint::report::Report;
 use crate::lint::rule::{Check, Rule, example};
+use crate::parser::continues_name;
 use crate::value::Value;
 
 pub(super) const RULE: Rule = Rule {
@@ -21,9 +22,7 @@ fn check(facts: &Facts, report: &mut Report) {
         if !facts.source(input.span).trim_end().ends_with(default) {
             continue;
         }
-        let is_name = |word: &&str| {
-            word.starts_with(char::is_alphabetic) && word.chars().all(|it| it.is_alphanumeric() || it == '_')
-        };
+        let is_name = |word: &&str| word.starts_with(char::is_alphabetic) && word.chars().all(continues_name);
         if let Some(next) =
             default.split_whitespace().skip(1).filter_map(|word| Some(word.split_once('=')?.0)).find(is_name)
         {

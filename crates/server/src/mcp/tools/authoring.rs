@@ -111,8 +111,7 @@ async fn subject(call: &Call<'_>, choose: fn(&Entry) -> &Arc<Document>) -> Resul
 
 async fn lint(call: Call<'_>) -> Outcome {
     let findings = call.runtime.lint(&subject(&call, Entry::newest).await?.0.skill).await;
-    let [errors, warnings, infos] = [Severity::Error, Severity::Warning, Severity::Info]
-        .map(|severity| findings.iter().filter(|finding| finding.severity == severity).count());
+    let [errors, warnings, infos] = Severity::counts(&findings);
     answer(&json!({
         "diagnostics": diagnostics(&findings),
         "error_count": errors, "warning_count": warnings, "info_count": infos,
