@@ -1,4 +1,5 @@
 import pytest
+from mocks import Ledger, Mock
 from support import Home
 
 
@@ -14,3 +15,18 @@ def store(request, home):
     """A home with each kind of skill store."""
     home.wire(substrate={"skill_store": request.param})
     return home
+
+
+@pytest.fixture
+def ledger(home):
+    """A home that takes events, with a connector `ledger` that counts its calls."""
+    with Ledger() as mock:
+        home.wire(ledger=mock.connector)
+        home.set(EVENT_INGRESS_ENABLED="true")
+        yield mock
+
+
+@pytest.fixture
+def mock():
+    with Mock() as server:
+        yield server

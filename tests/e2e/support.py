@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
@@ -30,6 +31,13 @@ def wait_for(condition):
     return value
 
 
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def classes(result):
     return [error["class"] for error in result["errors"]]
 
@@ -45,6 +53,7 @@ class Home:
             "OLLAMA_BASE_URL": "http://127.0.0.1:1",
         }
         self.process = self.port = None
+        self.processes = []
 
     def set(self, **settings):
         self.env |= {f"SKILLSCRIPT_{name}": str(value) for name, value in settings.items()}
@@ -76,12 +85,40 @@ class Home:
     def fires(self, name):
         return json.loads(self.cli("fires", name, "--limit", 1000).stdout)
 
-    def serve(self):
-        log = self.root / "serve.log"
+    def configure(self, **keys):
+        self.path.mkdir(exist_ok=True)
+        (self.path / "skillscript.config.json").write_text(json.dumps(keys))
+
+    def show(self, run):
+        return json.loads(self.cli("show", run, "--json").stdout)
+
+    def reaches(self, run, status):
+        """The run's record, once it has that status."""
+        return wait_for(lambda: (record := self.show(run))["status"] == status and record)
+
+    def health(self):
+        return json.loads(self.cli("health").stdout)
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.path / "skillfile.db", timeout=30)) as database, database:
+            return database.execute(statement, values).fetchall()
+
+    def send(self, name, headers=None, **params):
+        return self.post({"event_name": name, "params": params}, headers, "/event")
+
+    def event(self, name, **params):
+        status, reply = self.send(name, **params)
+        assert status == 200, reply
+        return reply["run_id"]
+
+    def spawn(self, *args, **options):
+        self.processes.append(subprocess.Popen([BIN, *args], env=self.env, stdin=subprocess.DEVNULL, **options))
+        return self.processes[-1]
+
+    def serve(self, **options):
+        log = self.log = self.root / f"serve-{len(self.processes)}.log"
         with log.open("w") as out:
-            self.process = subprocess.Popen(
-                [BIN, "serve", "--port", "0"], env=self.env, stdin=subprocess.DEVNULL, stdout=out, stderr=out
-            )
+            self.process = self.spawn("serve", "--port", "0", **{"stdout": out, "stderr": out} | options)
 
         def announced():
             assert self.process.poll() is None, log.read_text()
@@ -92,9 +129,9 @@ class Home:
         return found[0]
 
     def stop(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
+        for process in self.processes:
+            process.kill()
+            process.wait()
 
     def post(self, body, headers=None, path="/rpc"):
         data = body if isinstance(body, (str, bytes)) else json.dumps(body)

@@ -88,6 +88,7 @@ def test_a_paused_header_trigger_stays_paused_after_a_restart(home):
     home.refused("unregister_trigger", trigger_id=trigger["id"])
     home.stop()
     home.serve()
+    del trigger["nextFireAt"]
     assert home.tool("list_triggers") == [trigger | {"enabled": False}]
 
 

@@ -120,7 +120,7 @@ fn environment(config: &Object) -> Scope {
         .collect()
 }
 
-fn headers(config: &Object, env: &Scope) -> BTreeMap<String, String> {
+pub(crate) fn headers(config: &Object, env: &Scope) -> BTreeMap<String, String> {
     let headers = config.get("headers").and_then(Node::object);
     let entries = headers.iter().flat_map(Object::entries).filter(|(key, _)| !is_comment(key));
     entries
@@ -135,7 +135,11 @@ fn headers(config: &Object, env: &Scope) -> BTreeMap<String, String> {
 }
 
 /// Hides the values from `Debug`, and notes those that are credentials.
-fn conceal(connector: &str, values: BTreeMap<String, String>, context: &Context) -> BTreeMap<String, SecretString> {
+pub(crate) fn conceal(
+    connector: &str,
+    values: BTreeMap<String, String>,
+    context: &Context,
+) -> BTreeMap<String, SecretString> {
     let mut credentials = context.credentials.borrow_mut();
     for (name, value) in &values {
         credentials.consider(&format!("{connector}.{name}"), name, value);

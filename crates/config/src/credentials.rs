@@ -77,7 +77,7 @@ impl Credentials {
         }
     }
 
-    fn add_guess(&mut self, label: &str, value: &str) {
+    pub fn add_guess(&mut self, label: &str, value: &str) {
         if value.len() >= MIN_GUESSED_LENGTH {
             self.add(label, value);
         }

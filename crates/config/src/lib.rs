@@ -18,12 +18,14 @@ mod syntax;
 mod tests;
 mod text_file;
 mod variables;
+mod webhooks;
 mod wiring;
 
 pub use config::{Config, Overrides};
 pub use credentials::names_a_credential;
 pub use error::{ConfigError, Problem};
-pub use settings::Settings;
+pub use settings::{ChildEnv, LogFormat, LogLevel, Retention, Settings};
+pub use webhooks::{AgentRoutes, Hook, MessageFormat, Receiver, Route, Scheme};
 pub use wiring::{Framing, McpConnector, ModelConfig, ModelProvider, SkillStoreKind, Transport, Wiring};
 
 /// What `init` writes as `connectors.json`.

@@ -7,13 +7,22 @@ use crate::context::Context;
 use crate::json::{Node, Object, Scope};
 use crate::layers::Layers;
 use crate::paths::Base;
-use crate::syntax::{boolean, count, header_name, host, port, positive_number, text};
+use crate::syntax::{boolean, count, header_name, host, one_of, port, positive_number, text};
 use crate::variables::{self, Origin};
-use crate::{Settings, child_env};
+use crate::{ChildEnv, LogFormat, LogLevel, Retention, Settings, child_env, webhooks};
 
 pub(crate) const APPROVAL_PASSCODE: &str = "SKILLSCRIPT_APPROVAL_PASSCODE";
 pub(crate) const AUTH_TOKEN: &str = "SKILLSCRIPT_DASHBOARD_AUTH_TOKEN";
 pub(crate) const EVENT_TOKEN: &str = "SKILLSCRIPT_EVENT_INGRESS_AUTH_TOKEN";
+
+const LOG_LEVELS: &[(&str, LogLevel)] = &[
+    ("off", LogLevel::Off),
+    ("error", LogLevel::Error),
+    ("warn", LogLevel::Warn),
+    ("info", LogLevel::Info),
+    ("debug", LogLevel::Debug),
+];
+const LOG_FORMATS: &[(&str, LogFormat)] = &[("json", LogFormat::Json), ("text", LogFormat::Text)];
 
 pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Object>) -> Settings {
     let layers = Layers::new(context);
@@ -25,6 +34,7 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
     let key_dir = context.user_home.as_ref().unwrap_or(&context.home).join(".config/skillscript");
     let key_file = |variable, default| layers.path(variable).unwrap_or_else(|| key_dir.join(default));
     let switch = |variable, key| layers.value(variable, key, boolean);
+    let number = |variable, name| layers.value(variable, key(name), count);
 
     let settings = Settings {
         home: context.home.clone(),
@@ -48,24 +58,31 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
         allowed_hosts: layers.list("SKILLSCRIPT_ALLOWED_HOSTS", None, |name, _| host(name)),
         event_ingress: switch("SKILLSCRIPT_EVENT_INGRESS_ENABLED", None).unwrap_or(false),
         event_token: layers.secret(EVENT_TOKEN),
+        hooks: webhooks::hooks(key("hooks"), context),
+        max_concurrent_runs: number("SKILLSCRIPT_MAX_CONCURRENT_RUNS", "maxConcurrentRuns").unwrap_or(64),
+        max_queued_runs: number("SKILLSCRIPT_MAX_QUEUED_RUNS", "maxQueuedRuns").unwrap_or(10_000),
+        drain: Duration::from_secs(number("SKILLSCRIPT_DRAIN_SECONDS", "drainSeconds").unwrap_or(10).into()),
+        retention: Retention {
+            runs: number("SKILLSCRIPT_KEEP_RUNS", "keepRuns").unwrap_or(100_000),
+            age: Duration::from_hours(24) * number("SKILLSCRIPT_KEEP_DAYS", "keepDays").unwrap_or(90),
+        },
+        log_level: layers.value("SKILLSCRIPT_LOG", None, one_of(LOG_LEVELS)).unwrap_or(LogLevel::Info),
+        log_format: layers.value("SKILLSCRIPT_LOG_FORMAT", None, one_of(LOG_FORMATS)),
         caller_identity_header: layers.value(
             "SKILLSCRIPT_MCP_CALLER_IDENTITY_HEADER",
             dashboard_key("mcpCallerIdentityHeader"),
             header_name,
         ),
         op_timeout: Duration::from_millis(
-            layers.value("SKILLSCRIPT_ABSOLUTE_TIMEOUT_MS", key("absoluteTimeoutMs"), count).map_or(300_000, u64::from),
+            number("SKILLSCRIPT_ABSOLUTE_TIMEOUT_MS", "absoluteTimeoutMs").map_or(300_000, u64::from),
         ),
-        max_deadline: layers
-            .value("SKILLSCRIPT_MAX_DEADLINE_SECONDS", key("maxDeadlineSeconds"), count)
+        max_deadline: number("SKILLSCRIPT_MAX_DEADLINE_SECONDS", "maxDeadlineSeconds")
             .map(|seconds| Duration::from_secs(seconds.into())),
-        max_recursion_depth: layers
-            .value("SKILLSCRIPT_MAX_RECURSION_DEPTH", key("maxRecursionDepth"), count)
-            .unwrap_or(10),
+        max_recursion_depth: number("SKILLSCRIPT_MAX_RECURSION_DEPTH", "maxRecursionDepth").unwrap_or(10),
         supervisor_skill: layers.value("SKILLSCRIPT_SUPERVISOR_SKILL", key("supervisorSkill"), text),
         supervisor_agent: layers.value("SKILLSCRIPT_SUPERVISOR_AGENT", key("supervisorAgent"), text),
         secrets: layers.skill_secrets(),
-        child_env: child_env::read(&layers, context),
+        child_env: ChildEnv(child_env::read(&layers, context)),
     };
 
     // Skillscript homes hold these. They are checked and have no effect.

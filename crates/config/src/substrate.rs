@@ -1,17 +1,24 @@
-//! The `substrate` section of `connectors.json`: the stores and the model.
+//! The `substrate` section of `connectors.json`: the stores, the model and the way to agents.
 
 use std::path::PathBuf;
 
 use crate::context::Context;
 use crate::json::{Node, Object, Scope};
 use crate::syntax::{http_url, text};
-use crate::{ModelConfig, ModelProvider, Settings, SkillStoreKind, Wiring};
+use crate::{AgentRoutes, ModelConfig, ModelProvider, Route, Settings, SkillStoreKind, Wiring, webhooks};
 
 const PROVIDERS: &[(&str, ModelProvider)] = &[
     ("ollama", ModelProvider::Ollama),
     ("openai", ModelProvider::OpenAi),
     ("anthropic", ModelProvider::Anthropic),
     ("gemini", ModelProvider::Gemini),
+];
+
+type ReadRoutes = fn(&Node, Option<&Object>, &Context) -> Option<AgentRoutes>;
+const AGENT_CONNECTORS: &[(&str, ReadRoutes)] = &[
+    ("webhook", webhooks::agent_routes),
+    ("inbox", |_, _, _| Some(AgentRoutes { default: Some(Route::Inbox), ..AgentRoutes::default() })),
+    ("noop", |_, _, _| None),
 ];
 
 pub(crate) fn read(substrate: &Object, settings: &Settings, context: &Context, wiring: &mut Wiring) {
@@ -28,7 +35,9 @@ pub(crate) fn read(substrate: &Object, settings: &Settings, context: &Context, w
         let needs_tag = || "needs `config.defaultModelTag`, the name of the model".to_owned();
         model(provider, node.check(config.ok_or_else(needs_tag))?, context)
     });
-    slot(substrate.get("agent_connector"), &[("noop", ())], |_, (), _| Some(()));
+    let agents =
+        slot(substrate.get("agent_connector"), AGENT_CONNECTORS, |node, read, config| read(node, config, context));
+    wiring.agents = agents.unwrap_or_default();
     substrate.reject_unknown();
 }
 

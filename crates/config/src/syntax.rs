@@ -24,6 +24,13 @@ pub(crate) fn boolean(text: &str) -> Parsed<bool> {
     }
 }
 
+pub(crate) fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Parsed<T> {
+    move |text| {
+        let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, value)| *value);
+        chosen.ok_or_else(|| format!("must be one of {}", choices.iter().map(|it| it.0).collect::<Vec<_>>().join(", ")))
+    }
+}
+
 pub(crate) fn positive_number(text: &str) -> Parsed<f64> {
     let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0);
     number.ok_or_else(|| "must be a positive number".to_owned())

@@ -11,6 +11,7 @@ pub struct Wiring {
     /// Overrides [`crate::Settings::data_db`].
     pub data_db: Option<PathBuf>,
     pub model: Option<ModelConfig>,
+    pub agents: crate::AgentRoutes,
     pub connectors: BTreeMap<String, McpConnector>,
     /// Credentials handed to the model, connectors and commands, by variable name or by place
     /// (`github.Authorization`). They are scrubbed from results like secrets.

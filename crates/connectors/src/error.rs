@@ -42,4 +42,4 @@ impl ConnectorError {
     }
 }
 
-pub(crate) type Result<T> = std::result::Result<T, ConnectorError>;
+pub(crate) type Result<T, E = ConnectorError> = std::result::Result<T, E>;

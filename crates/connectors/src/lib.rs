@@ -1,4 +1,4 @@
-//! Clients for the outside services that skills call: MCP servers and language models.
+//! Clients for the outside services that skills call: MCP servers, language models and webhooks.
 //!
 //! Nothing here decides whether a call is allowed or how long it may take. The caller does both,
 //! and ends a call by dropping its future.
@@ -7,8 +7,11 @@ mod error;
 mod mcp;
 mod model;
 mod redact;
+pub mod signature;
 mod web;
+mod webhook;
 
 pub use error::ConnectorError;
 pub use mcp::{McpClient, Tool, ToolResult};
 pub use model::Model;
+pub use webhook::{Undelivered, WebhookSender};

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
-use skillfile_config::{ModelConfig, Transport, names_a_credential};
+use skillfile_config::{ModelConfig, Receiver, Transport, names_a_credential};
 
 use crate::ConnectorError;
 
@@ -43,6 +43,13 @@ impl Redactor {
         let mut redactor = Self::default();
         redactor.add_url(&config.base_url);
         config.api_key.iter().for_each(|key| redactor.add_value(key.expose_secret()));
+        redactor
+    }
+
+    pub fn for_receiver(receiver: &Receiver) -> Self {
+        let mut redactor = Self::default();
+        redactor.add_url(receiver.url.expose_secret());
+        receiver.headers.values().for_each(|value| redactor.add_value(value.expose_secret()));
         redactor
     }
 

@@ -86,6 +86,14 @@ pub enum Class {
     StepLimit,
     #[serde(rename = "RunInterrupted")]
     Interrupted,
+    #[serde(rename = "RunCancelled")]
+    Cancelled,
+    /// A scheduled run that did not take place, because no server was up.
+    #[serde(rename = "RunMissed")]
+    Missed,
+    /// One that did not, because the one before it was still going.
+    #[serde(rename = "RunSkipped")]
+    Skipped,
     #[serde(rename = "JournalError")]
     Journal,
 }
@@ -113,6 +121,6 @@ impl Class {
 
     /// Ends the whole run, parents included; nothing catches it.
     pub fn is_fatal(self) -> bool {
-        matches!(self, Self::Deadline | Self::StepLimit | Self::Interrupted | Self::Journal)
+        matches!(self, Self::Deadline | Self::StepLimit | Self::Interrupted | Self::Cancelled | Self::Journal)
     }
 }

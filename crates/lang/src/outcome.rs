@@ -68,9 +68,18 @@ pub struct UncertainEffect {
 }
 
 impl UncertainEffect {
-    pub fn new(target: &str, effect: &Effect) -> Self {
-        let (op_kind, reason) = (effect.op_kind().into(), "issued, outcome uncertain".into());
-        Self { target: target.into(), op_kind, op: effect.label(), reason, retry: false }
+    pub fn new(target: &str, op_kind: &str, op: String) -> Self {
+        Self {
+            target: target.into(),
+            op_kind: op_kind.into(),
+            op,
+            reason: "issued, outcome uncertain".into(),
+            retry: false,
+        }
+    }
+
+    pub fn of(target: &str, effect: &Effect) -> Self {
+        Self::new(target, effect.op_kind(), effect.label())
     }
 }
 

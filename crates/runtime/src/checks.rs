@@ -109,6 +109,6 @@ impl Environment for Installation<'_> {
     }
 
     fn has_agent_connector(&self) -> bool {
-        false
+        !self.runtime.config().wiring.agents.is_empty()
     }
 }

@@ -4,38 +4,56 @@ mod catalogue;
 mod checks;
 mod compile;
 mod connectors;
+mod courier;
 mod document;
 mod error;
 mod gate;
 mod home;
 mod journal;
 mod keys;
+mod metrics;
+mod presence;
 mod run;
 mod store;
 mod triggers;
+mod unattended;
 
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 pub use catalogue::{Approval, Category, Entry, Writer, Written, catalogue_version};
 pub use compile::{Audit, Compiled, Provenance};
 pub use connectors::ToolDescription;
+pub use courier::Inbox;
 pub use document::{Document, sha256};
 pub use error::{Error, Result};
-pub use journal::{BlockedAttempt, Health, HealthFilter, RunRecord};
+pub use journal::{
+    BlockedAttempt, Door, EffectRecord, Health, HealthFilter, MessageRecord, MessageState, RunFilter, RunRecord,
+    RunStatus,
+};
 pub use keys::Keys;
 use parking_lot::Mutex;
-pub use run::{Door, Finished, Replayed, Request, Subject};
+pub use run::{Comparison, Departure, Finished, Replayed, Request, Step, Subject};
 use skillfile_config::{Config, Settings};
 use skillfile_effects::data::DataStore;
 pub use skillfile_effects::data::Record;
+use skillfile_lang::Text;
 pub use store::{Change, Version};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 pub use triggers::{NewTrigger, Trigger};
+pub use unattended::{Accepted, Decision, Delivery, Event, Rejection, Worker};
 
 use crate::catalogue::Catalogue;
 use crate::connectors::Connectors;
+use crate::courier::Courier;
 use crate::gate::Gate;
 use crate::journal::Journal;
+use crate::metrics::Metrics;
+use crate::presence::{Presence, Role, Roll};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -51,6 +69,21 @@ struct Shared {
     gate: OnceLock<Gate>,
     journal: Lazy<Journal>,
     data: Lazy<DataStore>,
+    courier: Courier,
+    roll: Roll,
+    /// This process as the owner of runs that somebody waits for, and the task that hears its bell.
+    attendance: Mutex<Option<(Presence, AbortOnDropHandle<()>)>>,
+    /// By the ids of this process's open runs.
+    cancellers: Mutex<HashMap<String, CancellationToken>>,
+    /// Only a server keeps them.
+    metrics: OnceLock<Metrics>,
+    is_server: AtomicBool,
+    /// The server is about to stop, so runs from the queue start no new effect.
+    is_parking: AtomicBool,
+    /// These wake the parts of a [`Worker`].
+    dispatch: Notify,
+    replan: Notify,
+    look_around: Notify,
 }
 
 impl Runtime {
@@ -64,6 +97,16 @@ impl Runtime {
             gate: OnceLock::new(),
             journal: Lazy::default(),
             data: Lazy::default(),
+            courier: Courier::default(),
+            roll: Roll::new(&config.settings.home),
+            attendance: Mutex::default(),
+            cancellers: Mutex::default(),
+            metrics: OnceLock::new(),
+            is_server: false.into(),
+            is_parking: false.into(),
+            dispatch: Notify::new(),
+            replan: Notify::new(),
+            look_around: Notify::new(),
             config,
         })))
     }
@@ -76,12 +119,19 @@ impl Runtime {
         self.journal().map(drop)
     }
 
-    /// Stops the connectors, and writes what the journal still holds.
+    /// Fails while the disk refuses the journal's writes.
+    pub async fn check_writable(&self) -> Result<()> {
+        self.journal()?.check_writable().await
+    }
+
+    /// Tries to send the messages that are due, stops the connectors, and writes what the journal still holds.
     pub async fn close(&self) {
+        self.dismiss_courier(Duration::from_secs(5)).await;
         self.0.connectors.shutdown().await;
         if let Some(journal) = self.0.journal.value.get() {
             journal.close();
         }
+        self.0.attendance.lock().take();
     }
 
     pub fn config(&self) -> &Config {
@@ -124,13 +174,50 @@ impl Runtime {
     }
 
     fn journal(&self) -> Result<&Journal> {
-        self.0.journal.get_or_open(|| Journal::open(home::journal_path(self.config())))
+        self.0.journal.get_or_open(|| Journal::open(home::journal_path(self.config()), self.settings().retention))
     }
 
     fn data(&self) -> Result<&DataStore> {
         self.0.data.get_or_open(|| {
             DataStore::open(home::data_path(self.config())).map_err(|it| Error::Storage(it.to_string()))
         })
+    }
+
+    fn roll(&self) -> &Roll {
+        &self.0.roll
+    }
+
+    /// The name under which this process owns the runs that somebody waits for.
+    fn attend(&self) -> Result<Text> {
+        let mut attendance = self.0.attendance.lock();
+        if let Some((presence, _)) = &*attendance {
+            return Ok(presence.name.clone());
+        }
+        let ((presence, bell), shared) = (self.roll().join(Role::Caller)?, Arc::downgrade(&self.0));
+        let listener = tokio::spawn(async move {
+            loop {
+                bell.rung().await;
+                let Some(shared) = shared.upgrade() else { return };
+                Self(shared).heed_cancellations().await;
+            }
+        });
+        Ok(attendance.insert((presence, AbortOnDropHandle::new(listener))).0.name.clone())
+    }
+
+    fn cancellers(&self) -> &Mutex<HashMap<String, CancellationToken>> {
+        &self.0.cancellers
+    }
+
+    fn is_server(&self) -> bool {
+        self.0.is_server.load(Ordering::Relaxed)
+    }
+
+    fn is_parking(&self) -> bool {
+        self.0.is_parking.load(Ordering::Relaxed)
+    }
+
+    fn wake_dispatcher(&self) {
+        self.0.dispatch.notify_one();
     }
 
     /// The account that this process runs under.

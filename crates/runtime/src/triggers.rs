@@ -1,7 +1,7 @@
 //! Triggers: those in the headers of approved skills, and those that clients register.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::io::ErrorKind;
 
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use skillfile_lang::{Text, cron};
 
 use crate::document::sha256;
 use crate::error::{Error, Result};
+use crate::journal::is_imported;
 use crate::{Runtime, unix_ms};
 
 #[derive(Debug, Clone, Serialize)]
@@ -31,6 +32,9 @@ pub struct Trigger {
     pub registered_at: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<i64>,
+    /// Of an active schedule, in Unix seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_fire_at: Option<i64>,
     /// The inputs that an event can carry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Vec<Text>>,
@@ -64,7 +68,7 @@ fn number(id: &str) -> Option<i64> {
 }
 
 /// Events ignore case, and cron the spaces between its fields.
-fn normal_name(source: TriggerSource, name: &str) -> String {
+pub(crate) fn normal_name(source: TriggerSource, name: &str) -> String {
     match source {
         TriggerSource::Cron => name.split_whitespace().collect::<Vec<_>>().join(" "),
         TriggerSource::Event => name.trim().to_lowercase(),
@@ -100,17 +104,39 @@ impl Runtime {
                     registered_at: entry.updated_at,
                     expires_at: None,
                     params: None,
+                    next_fire_at: None,
                 });
             }
         }
-        triggers.dedup_by(|a, b| a.id == b.id);
+        let mut seen = BTreeSet::new();
+        triggers.retain(|trigger| seen.insert(trigger.id.clone()));
         triggers.extend(registered.into_iter().filter(|trigger| skill.is_none_or(|name| trigger.skill_name == name)));
         for trigger in triggers.iter_mut().filter(|trigger| trigger.source == TriggerSource::Event) {
             let entry = self.find(&trigger.skill_name);
             trigger.params =
                 entry.map(|it| it.current.skill.headers.inputs.iter().map(|it| it.var.name.clone()).collect());
         }
+        for trigger in &mut triggers {
+            trigger.next_fire_at = self.next_fires(trigger, unix_ms(), 1).first().map(|it| it.timestamp().as_second());
+        }
         Ok(triggers)
+    }
+
+    /// The skills that have an active trigger for this event, whose name is in lower case.
+    pub(crate) fn listeners(&self, event: &str) -> Result<BTreeSet<String>> {
+        let mut skills = self.declaring(event)?;
+        let sql = "SELECT skill, declarative, enabled AND approved FROM triggers
+                   WHERE source = 'event' AND name = ? AND coalesce(expires_at > unixepoch(), true) ORDER BY declarative DESC";
+        let stored: Vec<(String, bool, bool)> =
+            self.with_triggers(|it| it.prepare_cached(sql)?.query_map([event], |row| row.try_into())?.collect())?;
+        for (skill, is_from_header, is_active) in stored {
+            match (is_from_header, is_active) {
+                (true, false) => _ = skills.remove(&skill),
+                (false, true) => _ = skills.insert(skill),
+                _ => {}
+            }
+        }
+        Ok(skills)
     }
 
     /// Unless the operator trusts clients, it waits for `skillfile approve`. Registering it again changes nothing
@@ -138,7 +164,7 @@ impl Runtime {
                        approved = ?4 OR (approved AND (expires_at IS NULL OR coalesce(?5 <= expires_at, false))), expires_at = ?5
                    RETURNING number";
         let values = params![new.skill_name, new.source.as_str(), name, trusted, new.expires_at];
-        let number: i64 = self.with_triggers(|connection| connection.query_row(sql, values, |row| row.get(0)))?;
+        let number: i64 = self.change_triggers(|connection| connection.query_row(sql, values, |row| row.get(0)))?;
         self.trigger(&format!("trig-{number}"))?
             .ok_or_else(|| Error::NotFound("the trigger has just been removed".to_owned()))
     }
@@ -163,7 +189,7 @@ impl Runtime {
     /// It goes on waiting if its expiry is no longer the one that was shown.
     pub(crate) fn approve_trigger(&self, shown: &Trigger) -> Result<()> {
         let sql = "UPDATE triggers SET approved = true WHERE number = ? AND expires_at IS ?";
-        self.with_triggers(|connection| connection.execute(sql, [number(&shown.id), shown.expires_at])).map(drop)
+        self.change_triggers(|connection| connection.execute(sql, [number(&shown.id), shown.expires_at])).map(drop)
     }
 
     /// Whether there was such a trigger.
@@ -175,19 +201,19 @@ impl Runtime {
             )));
         }
         let sql = "DELETE FROM triggers WHERE number = ? AND NOT declarative";
-        self.with_triggers(|connection| connection.execute(sql, [number(id)])).map(|removed| removed > 0)
+        self.change_triggers(|connection| connection.execute(sql, [number(id)])).map(|removed| removed > 0)
     }
 
     pub fn set_trigger_enabled(&self, id: &str, enabled: bool) -> Result<Option<Trigger>> {
         let Some(trigger) = self.trigger(id)? else { return Ok(None) };
         let sql = "INSERT INTO triggers VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?4, unixepoch(), NULL) ON CONFLICT DO UPDATE SET enabled = ?5";
         let values = params![trigger.skill_name, trigger.source.as_str(), trigger.name, trigger.declarative, enabled];
-        self.with_triggers(|connection| connection.execute(sql, values))?;
-        Ok(Some(Trigger { enabled, ..trigger }))
+        self.change_triggers(|connection| connection.execute(sql, values))?;
+        self.trigger(id)
     }
 
     pub(crate) fn forget_triggers(&self, skill: &str) -> Result<()> {
-        self.with_triggers(|connection| connection.execute("DELETE FROM triggers WHERE skill = ?", [skill])).map(drop)
+        self.change_triggers(|connection| connection.execute("DELETE FROM triggers WHERE skill = ?", [skill])).map(drop)
     }
 
     fn trigger(&self, id: &str) -> Result<Option<Trigger>> {
@@ -214,27 +240,24 @@ impl Runtime {
                 awaiting_approval: row.get(6)?,
                 registered_at: row.get(7)?,
                 expires_at: row.get(8)?,
+                next_fire_at: None,
                 params: None,
             })
         };
         self.with_triggers(|connection| connection.prepare_cached(sql)?.query_map([], trigger)?.collect())
     }
 
+    fn change_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.with_triggers(work).inspect(|_| self.roll().ring_servers())
+    }
+
     /// The first use takes over Skillscript's `triggers.json`, which is left as it is.
     fn with_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let (journal, path) = (self.journal()?, &self.settings().triggers_file);
-        let is_done = |connection: &mut Connection| {
-            connection.prepare_cached("SELECT 1 FROM imports WHERE file = 'triggers'")?.exists([])
-        };
-        if !journal.with(is_done)? {
-            match fs::read(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                read => {
-                    let json = read.map_err(|error| Error::at(path, error))?;
-                    let file = serde_json::from_slice(&json).map_err(|error| Error::at(path, error))?;
-                    journal.with(|connection| import(connection, &file))?;
-                }
-            }
+        if path.exists() && !journal.with(|connection| is_imported(connection, "triggers"))? {
+            let json = fs::read(path).map_err(|error| Error::at(path, error))?;
+            let file = serde_json::from_slice(&json).map_err(|error| Error::at(path, error))?;
+            journal.with(|connection| import(connection, &file))?;
         }
         journal.with(work)
     }

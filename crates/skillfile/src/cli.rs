@@ -7,7 +7,8 @@ use skillfile_server::Mode;
 use tokio::runtime::Builder;
 
 use crate::commands::{
-    approve, compile, execute, hash, health, init, lint, list, reapprove, runs, serve, shell_audit, withdraw,
+    approve, compile, control, execute, hash, health, init, lint, list, reapprove, replay, runs, serve, shell_audit,
+    show, triggers, withdraw,
 };
 use crate::exit::{Exit, Result};
 use crate::output::{self, Stream};
@@ -72,12 +73,27 @@ enum Command {
     /// Remove a stored skill
     #[command(after_help = withdraw::DELETE_HELP)]
     Delete(withdraw::Delete),
+    /// List schedules and events, with their next fire times
+    #[command(after_help = triggers::HELP)]
+    Triggers(triggers::Triggers),
+    /// List the latest runs of all skills
+    #[command(after_help = runs::RUNS_HELP)]
+    Runs(runs::Runs),
+    /// Show a run's timeline: what each effect was asked and answered
+    #[command(after_help = show::HELP)]
+    Show(show::Show),
+    /// Continue a run that was cut off
+    #[command(after_help = control::RESUME_HELP)]
+    Resume(control::Resume),
+    /// Stop a run
+    #[command(after_help = control::CANCEL_HELP)]
+    Cancel(control::Cancel),
     /// Show the latest runs of a skill
     #[command(after_help = runs::FIRES_HELP)]
     Fires(runs::Fires),
     /// Reproduce a run from its record, with no effect
-    #[command(after_help = runs::REPLAY_HELP)]
-    Replay(runs::Replay),
+    #[command(after_help = replay::HELP)]
+    Replay(replay::Replay),
     /// Count runs, failures and connector calls
     #[command(after_help = health::HELP)]
     Health(health::Health),
@@ -99,7 +115,7 @@ enum Command {
     /// Check a skill's text against a SHA-256
     #[command(after_help = hash::HELP)]
     Verify(hash::Verify),
-    /// Serve MCP over HTTP
+    /// Serve MCP over HTTP, and run schedules, events and webhooks
     #[command(after_help = serve::HTTP_HELP)]
     Serve(serve::Http),
     /// The same as `serve`; it has no pages yet
@@ -157,6 +173,11 @@ async fn dispatch(command: Command, runtime: &Runtime) -> Result {
         Command::Reapprove(it) => it.run(runtime).await,
         Command::Disable(it) => it.run(runtime).await,
         Command::Delete(it) => it.run(runtime),
+        Command::Triggers(it) => it.run(runtime),
+        Command::Runs(it) => it.run(runtime),
+        Command::Show(it) => it.run(runtime),
+        Command::Resume(it) => it.run(runtime).await,
+        Command::Cancel(it) => it.run(runtime).await,
         Command::Fires(it) => it.run(runtime),
         Command::Replay(it) => it.run(runtime).await,
         Command::Health(it) => it.run(runtime),

@@ -9,9 +9,11 @@ pub use skillfile_config::{Config, ConfigError, Overrides, Settings};
 pub use skillfile_lang::lint::{Finding, Severity};
 /// A parsed skill, the values that it works on, and how a run of it ends.
 pub use skillfile_lang::{Class, Failure, Map, Outcome, Skill, Status, Text, Value};
+/// Runs that nobody waits for: [`Runtime::worker`] fires and runs them.
+pub use skillfile_runtime::{Accepted, Decision, Delivery, Event, Rejection, Trigger, Worker};
 /// Stored skills, and their way from Draft to Approved.
 pub use skillfile_runtime::{Approval, Document, Entry, Version, Writer, Written};
+/// Reading the journal.
+pub use skillfile_runtime::{Comparison, Departure, Health, HealthFilter, Replayed, RunFilter, RunRecord, RunStatus};
 /// Running a skill.
 pub use skillfile_runtime::{Door, Error, Finished, Request, Runtime, Subject, VERSION};
-/// Reading the journal.
-pub use skillfile_runtime::{Health, HealthFilter, Replayed, RunRecord};

@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod exit;
 mod inputs;
+mod logging;
 mod output;
 mod reference;
 mod review;

@@ -1,20 +1,25 @@
 //! Runs one program to its end, and leaves nothing of its process group behind.
 
 mod capture;
+mod family;
 mod group;
 mod program;
 #[cfg(test)]
 mod tests;
+mod tether;
 
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
 
 use rustix::io::Errno;
+use rustix::process::Pid;
 use tokio::signal::unix::{SignalKind, signal};
 
 use capture::{Pipe, STDERR_TAIL};
+pub use family::{Family, kill_orphans};
 use group::Group;
+use tether::Tether;
 
 #[derive(Clone, Copy)]
 pub struct Command<'a> {
@@ -23,6 +28,7 @@ pub struct Command<'a> {
     pub env: &'a [(String, String)],
     /// The most bytes of standard output that are accepted.
     pub max_output: usize,
+    pub family: &'a Family,
 }
 
 #[derive(Debug)]
@@ -76,13 +82,17 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
         .args(arguments)
         .env_clear()
         .envs(spec.env.iter().map(|(name, value)| (name, value)))
+        .env(family::VARIABLE, spec.family.run())
         .stdin(Stdio::null())
         .stdout(stdout_writer)
         .stderr(stderr_writer)
         .process_group(0)
         .spawn()
         .map_err(|cause| explain(program, spec.argv, cause))?;
+    let pid = Pid::from_child(&leader);
     let mut group = Group::new(leader);
+    spec.family.note(pid);
+    let _tether = Tether::tie(pid).map_err(failed)?;
 
     // The leader's exit ends the run. The end of the pipes cannot: a process that left the group may hold them open.
     let mut status = None;

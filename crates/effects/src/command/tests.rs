@@ -14,7 +14,8 @@ const PATH: &str = "/usr/bin:/bin";
 async fn run_with(argv: &[&str], path: &str, max_output: usize) -> Result<Output, CommandError> {
     let argv: Vec<_> = argv.iter().map(|argument| argument.to_string()).collect();
     let env = [("PATH".to_owned(), path.to_owned())];
-    tokio::time::timeout(Duration::from_secs(60), run(Command { argv: &argv, env: &env, max_output })).await.unwrap()
+    let command = Command { argv: &argv, env: &env, max_output, family: &Family::new("test") };
+    tokio::time::timeout(Duration::from_secs(60), run(command)).await.unwrap()
 }
 
 async fn sh(script: &str) -> Output {
@@ -61,7 +62,10 @@ async fn gives_status_and_both_outputs() {
 
 #[tokio::test]
 async fn passes_only_the_given_environment_and_keeps_arguments_whole() {
-    assert_eq!(run_with(&["env"], PATH, 100).await.unwrap().stdout, format!("PATH={PATH}\n").as_bytes());
+    assert_eq!(
+        run_with(&["env"], PATH, 100).await.unwrap().stdout,
+        format!("PATH={PATH}\nSKILLFILE_RUN=test\n").as_bytes()
+    );
     assert_eq!(run_with(&["printf", "<%s>", "a 'b", ""], PATH, 100).await.unwrap().stdout, b"<a 'b><>");
 }
 

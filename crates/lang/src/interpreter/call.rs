@@ -149,7 +149,7 @@ impl<'r, H: Host> Machine<'r, H> {
             self.emit(line.into())?;
         }
         if result.as_ref().is_err_and(|failure| failure.uncertain) {
-            self.outcome.uncertain_effects.push(UncertainEffect::new(self.target, effect));
+            self.outcome.uncertain_effects.push(UncertainEffect::of(self.target, effect));
         }
         result
     }

@@ -25,12 +25,24 @@ use crate::value::{Map, Text, Value};
 #[derive(Debug, Clone)]
 pub struct Context {
     pub started_ms: i64,
-    /// `${TRIGGER_TYPE}`
-    pub trigger_type: Text,
+    pub cause: Cause,
     /// How many skills may be running one inside the other.
     pub max_depth: usize,
     /// The operator's ceiling on a whole run.
     pub max_deadline: Option<Duration>,
+}
+
+/// What set a run off.
+#[derive(Debug, Clone)]
+pub struct Cause {
+    /// `${TRIGGER_TYPE}`
+    pub kind: Text,
+    /// `${TRIGGER_PAYLOAD}`: the cron expression or the event's name.
+    pub name: Text,
+    /// Before the start, if the run had to wait.
+    pub fired_at_ms: i64,
+    /// The fields of `${EVENT}` besides its times.
+    pub event: Map,
 }
 
 pub async fn run<H: Host>(host: &H, skill: &Loaded, inputs: &Map, context: &Context) -> Outcome {
@@ -131,19 +143,23 @@ impl<'r, H: Host> Machine<'r, H> {
     }
 
     fn ambient(&self, name: &str) -> Option<Value> {
-        let now = self.context.started_ms;
-        let unix = |offset: i64| Value::from(now / 1000 + offset);
+        let cause = &self.context.cause;
+        let unix = |offset: i64| Value::from(cause.fired_at_ms / 1000 + offset);
         Some(match name {
-            "NOW" => iso_time(now).into(),
+            "NOW" => iso_time(self.context.started_ms).into(),
             "USER" => self.loaded.author.as_deref().unwrap_or("unknown").into(),
-            "TRIGGER_TYPE" => self.context.trigger_type.clone().into(),
-            "EVENT" => Value::object([
-                ("fired_at", now.into()),
-                ("fired_at_unix", unix(0)),
-                ("fired_at_plus_1h_unix", unix(3600)),
-                ("fired_at_plus_1d_unix", unix(86_400)),
-                ("fired_at_plus_7d_unix", unix(7 * 86_400)),
-            ]),
+            "TRIGGER_TYPE" => cause.kind.clone().into(),
+            "TRIGGER_PAYLOAD" => cause.name.clone().into(),
+            "EVENT" => {
+                let times = [
+                    ("fired_at", cause.fired_at_ms.into()),
+                    ("fired_at_unix", unix(0)),
+                    ("fired_at_plus_1h_unix", unix(3600)),
+                    ("fired_at_plus_1d_unix", unix(86_400)),
+                    ("fired_at_plus_7d_unix", unix(7 * 86_400)),
+                ];
+                Value::object(times.map(|(name, time)| (Text::from(name), time)).into_iter().chain(cause.event.clone()))
+            }
             "ERROR_CONTEXT" => return None,
             _ => "".into(),
         })

@@ -4,7 +4,7 @@ use super::{Parsed, Parser, syntax};
 use crate::effect::seconds;
 use crate::span::Span;
 use crate::suggest::did_you_mean;
-use crate::tree::{HeaderLine, Name, Output, OutputKind, Status, Template, Trigger, TriggerSource};
+use crate::tree::{Catchup, HeaderLine, Name, Output, OutputKind, Overlap, Status, Template, Trigger, TriggerSource};
 
 /// The fields that every result has, beside which the variables of `# Returns:` are placed.
 const RESULT_FIELDS: &str = "skill_name final_vars transcript outputs errors target_order fallbacks mechanical trace_id \
@@ -34,10 +34,15 @@ impl Parser<'_> {
                 self.check_not_reserved(&value, "skill");
                 self.skill.headers.name = Some(value).filter(|name| !name.text.is_empty());
             }
-            "type" => match lower.as_str() {
-                "data" | "procedural" => self.skill.headers.is_data = lower == "data",
-                _ => return syntax(value.span, "`# Type:` is `procedural` or `data`", "Write one of those."),
-            },
+            "type" => self.skill.headers.is_data = one_of(&value, "Type", &[("procedural", false), ("data", true)])?,
+            "overlap" => {
+                let choices = [("skip", Overlap::Skip), ("queue", Overlap::Queue), ("allow", Overlap::Allow)];
+                self.skill.headers.overlap = Some(one_of(&value, "Overlap", &choices)?);
+            }
+            "catchup" => {
+                let choices = [("latest", Catchup::Latest), ("none", Catchup::None)];
+                self.skill.headers.catchup = one_of(&value, "Catchup", &choices)?;
+            }
             "autonomous" => match lower.as_str() {
                 "true" | "yes" | "on" | "1" => self.skill.headers.autonomous = true,
                 "false" | "no" | "off" | "0" => self.skill.headers.autonomous = false,
@@ -51,6 +56,14 @@ impl Parser<'_> {
             }
             _ if is_none => {}
             "vars" => self.vars(),
+            "timezone" => {
+                let zone = self.unquoted(value);
+                if let Err(near) = crate::cron::check_zone(&zone.text) {
+                    let remedy = format!("{near}Write an IANA name, such as `Europe/Madrid` or `UTC`.");
+                    return syntax(zone.span, format!("`{}` is not a time zone", zone.text), remedy);
+                }
+                self.skill.headers.timezone = Some(zone.text);
+            }
             "requires" if lower != "none" => self.requires()?,
             "tags" => {
                 let tags = self.comma_list(|_| true);
@@ -198,6 +211,14 @@ impl Parser<'_> {
             .map(|text| Name { text: text.into(), span: Span::new(name.span.start + 1, name.span.end - 1) })
             .unwrap_or(name)
     }
+}
+
+fn one_of<T: Copy>(value: &Name, key: &str, choices: &[(&str, T)]) -> Parsed<T> {
+    if let Some((_, chosen)) = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&value.text)) {
+        return Ok(*chosen);
+    }
+    let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+    syntax(value.span, format!("`# {key}:` is `{}`", words.join("` or `")), "Write one of those.")
 }
 
 fn starts_declaration(rest: &str) -> bool {

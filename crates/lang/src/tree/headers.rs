@@ -8,7 +8,7 @@ use crate::span::Span;
 use crate::value::{Text, Value};
 
 /// The header keys that mean something. Any other `# Key: value` line is a comment.
-pub const HEADER_KEYS: [&str; 15] = [
+pub const HEADER_KEYS: [&str; 18] = [
     "Skill",
     "Status",
     "Description",
@@ -18,6 +18,9 @@ pub const HEADER_KEYS: [&str; 15] = [
     "Returns",
     "Requires",
     "Triggers",
+    "Timezone",
+    "Overlap",
+    "Catchup",
     "Output",
     "Event-type",
     "Templates",
@@ -43,6 +46,11 @@ pub struct Headers {
     /// `# Requires: data_store.supports_writes`
     pub capabilities: Vec<Name>,
     pub triggers: Vec<Trigger>,
+    /// The IANA zone of its schedules. `None` means the host's.
+    pub timezone: Option<Text>,
+    /// `None` means `skip` for a schedule and `allow` for an event.
+    pub overlap: Option<Overlap>,
+    pub catchup: Catchup,
     /// Empty means `text`.
     pub outputs: Vec<Output>,
     pub event_type: Option<Text>,
@@ -158,6 +166,24 @@ impl TriggerSource {
             Self::Event => "event",
         }
     }
+}
+
+/// What becomes of a fire while an earlier run is still going.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Overlap {
+    Skip,
+    Queue,
+    Allow,
+}
+
+/// Which of the instants that passed while no server was up are run late.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Catchup {
+    #[default]
+    Latest,
+    None,
 }
 
 #[derive(Debug)]

@@ -242,6 +242,7 @@ impl Runtime {
             };
             Ok(Update { current, versions })
         })?;
+        self.roll().ring_servers();
         made.ok_or_else(|| self.no_such_skill(name))
     }
 }

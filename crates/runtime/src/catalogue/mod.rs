@@ -1,13 +1,15 @@
 //! The stored skills, parsed once and checked against the store on every use.
 
 mod authoring;
+mod cache;
 mod entry;
 mod standing;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use authoring::{Approval, Writer, Written};
+use cache::{Cache, Cached};
 pub use entry::{Category, Entry};
 use parking_lot::{Mutex, RwLock};
 use skillfile_lang::suggest::{did_you_mean, excerpt};
@@ -15,19 +17,14 @@ use skillfile_lang::suggest::{did_you_mean, excerpt};
 use crate::Runtime;
 use crate::document::{Document, sha256};
 use crate::error::{Error, Result};
-use crate::store::{Stamp, Store};
+use crate::store::Store;
 
 pub(crate) struct Catalogue {
     store: Box<dyn Store>,
-    cache: RwLock<BTreeMap<String, Cached>>,
+    cache: RwLock<Cache>,
     /// Held while listing, so that no caller takes changes that another has yet to apply. True if the last
     /// listing failed part of the way.
     incomplete: Mutex<bool>,
-}
-
-struct Cached {
-    stamp: Option<Stamp>,
-    entry: Arc<Entry>,
 }
 
 impl Catalogue {
@@ -64,7 +61,7 @@ impl Runtime {
         let Catalogue { store, cache, .. } = self.catalogue();
         // Before the read, so that a change between the two shows at the next look.
         let stamp = store.stamp(name);
-        let known = match cache.read().get(name) {
+        let known = match cache.read().entries.get(name) {
             Some(cached) if stamp.is_some() && cached.stamp == stamp => return Some(cached.entry.clone()),
             cached => cached.map(|cached| cached.entry.current.clone()),
         };
@@ -80,7 +77,7 @@ impl Runtime {
         let mut cache = cache.write();
         // Otherwise a slow reader could put an old text over a new one, after a listing has taken the change's event.
         let stamp = stamp.filter(|_| store.stamp(name) == stamp);
-        cache.insert(name.to_owned(), Cached { stamp, entry: entry.clone() });
+        cache.insert(name, Cached { stamp, entry: entry.clone() });
         Some(entry)
     }
 
@@ -102,24 +99,34 @@ impl Runtime {
 
     /// All skills, by name. Only those that have changed since the last listing are read again.
     pub fn skills(&self) -> Result<Vec<Arc<Entry>>> {
+        self.refresh()?;
+        Ok(self.catalogue().cache.read().entries.values().map(|cached| cached.entry.clone()).collect())
+    }
+
+    /// The skills that have this event in their `# Triggers:`, approved or not.
+    pub(crate) fn declaring(&self, event: &str) -> Result<BTreeSet<String>> {
+        self.refresh()?;
+        Ok(self.catalogue().cache.read().declaring.get(event).cloned().unwrap_or_default())
+    }
+
+    fn refresh(&self) -> Result<()> {
         let Catalogue { store, cache, incomplete } = self.catalogue();
         let mut incomplete = incomplete.lock();
         let mut names = match store.changes().filter(|_| !*incomplete) {
             Some(changed) => changed,
             None => {
                 *incomplete = true;
-                store.names()?.into_iter().chain(cache.read().keys().cloned()).collect()
+                store.names()?.into_iter().chain(cache.read().entries.keys().cloned()).collect()
             }
         };
-        // One without a stamp may be out of date with no event left to say so.
-        names.extend(cache.read().iter().filter(|(_, cached)| cached.stamp.is_none()).map(|(name, _)| name.clone()));
+        names.extend(cache.read().unstamped.iter().cloned());
         names.sort_unstable();
         names.dedup();
         for name in names {
             self.find(&name);
         }
         *incomplete = false;
-        Ok(cache.read().values().map(|cached| cached.entry.clone()).collect())
+        Ok(())
     }
 
     /// One version of a skill, by its hash or the first digits of that.

@@ -3,12 +3,16 @@
 
 mod arguments;
 mod builtins;
+mod messages;
 mod perform;
 mod secrets;
+
+use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use skillfile_config::{Config, Settings};
 use skillfile_connectors::McpClient;
+use skillfile_effects::command::Family;
 use skillfile_effects::files::Files;
 use skillfile_effects::scrub::Scrubber;
 use skillfile_lang::builtin::is_destructive_binary;
@@ -19,6 +23,7 @@ use skillfile_lang::{Builtin, Class, Failure, Text, Value};
 
 use crate::Runtime;
 use crate::connectors::Connector;
+use crate::journal::RunRow;
 
 pub(crate) struct Gate {
     files: Files,
@@ -33,13 +38,23 @@ pub(crate) struct Permit(pub(crate) Result<(), String>);
 pub(crate) struct Cleared<'a> {
     act: Act<'a>,
     pub(crate) risk: Risk,
+    /// If it is cut off, a resumed run may do it again.
+    pub(crate) is_repeatable: bool,
 }
 
-/// What it would mean for an effect to be cut off, or done twice.
+/// The run that an effect belongs to, and the place in it.
+#[derive(Clone, Copy)]
+pub(crate) struct Actor<'a> {
+    pub(crate) run: &'a Arc<RunRow>,
+    pub(crate) family: &'a Family,
+    pub(crate) site: &'a Site<'a>,
+}
+
+/// What an effect may have changed when it is cut off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Risk {
     /// It only reads, or its tool says that repeating it is harmless.
-    Repeatable,
+    None,
     /// A command or a tool that nothing marks as a mutation, nor as repeatable.
     Unknown,
     /// It writes to our own store, at most once for its key.
@@ -54,8 +69,8 @@ enum Act<'a> {
     FileWrite { path: &'a Text, content: &'a Text },
     Builtin(Builtin, Value),
     Tool { client: &'a McpClient, connector: &'a str, tool: &'a str, arguments: Box<RawValue> },
-    Notify { agent: &'a str },
-    Deliver { agent: &'a str, kind: OutputKind },
+    Notify { agent: &'a str, message: &'a str, options: &'a Value },
+    Deliver { agent: &'a str, kind: OutputKind, content: &'a str },
     Lookup { namespace: &'a Text, key: &'a Text },
 }
 
@@ -86,6 +101,7 @@ impl Runtime {
         self.check_declared(site, effect)?;
         let secrets = secrets::Resolver { settings, declared: &site.skill.program.skill().headers.secrets };
         let unmarked = if site.may_mutate { Risk::Mutation } else { Risk::Unknown };
+        let mut is_idempotent = false;
         let (act, risk) = match effect {
             Effect::Command { argv } => {
                 (Act::Command(argv.iter().map(|word| secrets.open(word)).collect::<Result<_, _>>()?), unmarked)
@@ -93,16 +109,16 @@ impl Runtime {
             Effect::Script { script } => {
                 (Act::Command(vec!["bash".to_owned(), "-c".to_owned(), secrets.open_script(script)?]), Risk::Mutation)
             }
-            Effect::FileRead { path, base64 } => (Act::FileRead { path, base64: *base64 }, Risk::Repeatable),
+            Effect::FileRead { path, base64 } => (Act::FileRead { path, base64: *base64 }, Risk::None),
             Effect::FileWrite { path, content } => (Act::FileWrite { path, content }, Risk::Mutation),
-            Effect::Notify { agent, .. } => (Act::Notify { agent }, Risk::Repeatable),
-            Effect::Deliver { agent, kind, .. } => (Act::Deliver { agent, kind: *kind }, Risk::Repeatable),
-            Effect::Lookup { namespace, key } => (Act::Lookup { namespace, key }, Risk::Repeatable),
+            Effect::Notify { agent, message, options } => (Act::Notify { agent, message, options }, Risk::None),
+            Effect::Deliver { agent, kind, content } => (Act::Deliver { agent, kind: *kind, content }, Risk::None),
+            Effect::Lookup { namespace, key } => (Act::Lookup { namespace, key }, Risk::None),
             Effect::Builtin { tool, arguments } => {
                 let risk = match tool {
                     Builtin::DataWrite => Risk::OwnWrite,
                     Builtin::SkillWrite => Risk::Mutation,
-                    _ => Risk::Repeatable,
+                    _ => Risk::None,
                 };
                 (Act::Builtin(*tool, builtins::arguments(*tool, arguments, settings)?), risk)
             }
@@ -114,15 +130,16 @@ impl Runtime {
                 require_declared(mutates, site, effect)?;
                 let arguments = arguments::typed(arguments, tool.map(|tool| &tool.input_schema), &secrets)?;
                 let arguments = serde_json::value::to_raw_value(&arguments).map_err(Failure::op)?;
+                is_idempotent = tool.is_some_and(|tool| tool.idempotent == Some(true));
                 let risk = match tool {
                     _ if mutates => Risk::Mutation,
-                    Some(tool) if tool.read_only == Some(true) || tool.idempotent == Some(true) => Risk::Repeatable,
+                    Some(tool) if tool.read_only == Some(true) || is_idempotent => Risk::None,
                     _ => unmarked,
                 };
                 (Act::Tool { client: &server.client, connector, tool: name, arguments }, risk)
             }
         };
-        Ok(Cleared { act, risk })
+        Ok(Cleared { act, risk, is_repeatable: is_idempotent || matches!(risk, Risk::None | Risk::OwnWrite) })
     }
 
     /// The operator's lists, as far as they can be checked without touching anything. A path is checked as it is opened.

@@ -4,21 +4,20 @@ use std::os::unix::process::ExitStatusExt;
 
 use base64::Engine;
 use skillfile_connectors::{ConnectorError, ToolResult};
-use skillfile_effects::command::{self, Command, CommandError};
+use skillfile_effects::command::{self, Command, CommandError, Family};
 use skillfile_effects::files::FileError;
-use skillfile_lang::effect::Site;
+
 use skillfile_lang::{Class, Failure, Value, limits};
 
-use super::{Act, Cleared, Risk};
+use super::{Act, Actor, Cleared, Risk};
 use crate::Runtime;
 
-const NO_AGENT_CONNECTOR: &str = "no agent connector is configured, so nothing was sent";
-
 impl Runtime {
-    /// The value is scrubbed of secrets. `run_id` makes the effect's key unique among all runs.
-    pub(crate) async fn perform(&self, run_id: &str, site: &Site<'_>, cleared: Cleared<'_>) -> Result<Value, Failure> {
+    /// The value is scrubbed of secrets.
+    pub(crate) async fn perform(&self, actor: Actor<'_>, cleared: Cleared<'_>) -> Result<Value, Failure> {
+        let Actor { run, family, site } = actor;
         let value = match cleared.act {
-            Act::Command(argv) => return self.command(&argv).await,
+            Act::Command(argv) => return self.command(&argv, family).await,
             Act::FileRead { path, base64 } => {
                 let path = path.clone();
                 return self.blocking(move |runtime| runtime.read_file(&path, base64)).await;
@@ -31,10 +30,10 @@ impl Runtime {
                     .map_err(file_failure)?;
                 written
             }
-            Act::Builtin(tool, arguments) => self.builtin(tool, arguments, run_id, site).await?,
+            Act::Builtin(tool, arguments) => self.builtin(tool, arguments, &run.id, site).await?,
             Act::Tool { client, connector, tool, arguments } => {
                 let cut_off = |error: ConnectorError| Failure {
-                    uncertain: error.outcome_unknown() && cleared.risk != Risk::Repeatable,
+                    uncertain: error.outcome_unknown() && cleared.risk != Risk::None,
                     ..Failure::op(error)
                 };
                 let result = client.call(tool, &arguments, site.skill.author.as_deref()).await.map_err(cut_off)?;
@@ -44,24 +43,8 @@ impl Runtime {
                 }
                 tool_value(result)
             }
-            Act::Notify { agent } => Value::object([
-                ("agent", agent.into()),
-                ("dispatched", Value::list([] as [Value; 0])),
-                ("reason", NO_AGENT_CONNECTOR.into()),
-            ]),
-            Act::Deliver { agent, kind } => {
-                let (kind_field, skipped_field) = if agent.contains('@') {
-                    ("source_kind", "wake_skipped")
-                } else {
-                    ("output_kind", "delivery_skipped")
-                };
-                Value::object([
-                    ("agent_id", agent.into()),
-                    (kind_field, kind.as_str().into()),
-                    (skipped_field, true.into()),
-                    ("reason", NO_AGENT_CONNECTOR.into()),
-                ])
-            }
+            Act::Notify { agent, message, options } => self.notify(actor, agent, message, options)?,
+            Act::Deliver { agent, kind, content } => self.deliver(actor, agent, kind, content)?,
             Act::Lookup { namespace, key } => {
                 let (namespace, key) = (namespace.clone(), key.clone());
                 self.blocking(move |runtime| runtime.lookup(&namespace, &key)).await?
@@ -70,8 +53,8 @@ impl Runtime {
         Ok(self.gate().scrub_value(value))
     }
 
-    async fn command(&self, argv: &[String]) -> Result<Value, Failure> {
-        let spec = Command { argv, env: &self.settings().child_env, max_output: limits::VALUE_BYTES - 2 };
+    async fn command(&self, argv: &[String], family: &Family) -> Result<Value, Failure> {
+        let spec = Command { argv, env: &self.settings().child_env, max_output: limits::VALUE_BYTES - 2, family };
         let output = command::run(spec).await.map_err(|error| match error {
             CommandError::OutputTooLarge { .. } => Failure::too_large("the command's output", limits::VALUE_BYTES),
             other => Failure::op(other),

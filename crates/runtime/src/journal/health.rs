@@ -7,7 +7,7 @@ use serde::Serialize;
 use skillfile_lang::outcome::RunError;
 use skillfile_lang::{Class, Text};
 
-use super::json_column;
+use super::{MessageState, RunStatus, distinct, json_column, recovery};
 use crate::error::Result;
 use crate::{Runtime, to_json, unix_ms};
 
@@ -32,17 +32,43 @@ pub struct Health {
     pub per_skill: BTreeMap<String, SkillHealth>,
     pub per_connector: BTreeMap<String, ConnectorHealth>,
     pub total_fires: u32,
+    /// The runs that go on only if a person says so, however old they are.
+    pub stopped_runs: Vec<StoppedRun>,
+    /// Those that are still on their way however old they are, and those of the window that went nowhere.
+    pub undelivered_messages: Vec<UndeliveredMessages>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoppedRun {
+    pub run_id: String,
+    pub skill: String,
+    pub status: RunStatus,
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UndeliveredMessages {
+    pub skill: String,
+    pub agent: String,
+    pub state: MessageState,
+    pub count: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_error: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SkillHealth {
-    /// Runs that have ended.
+    /// Runs that took place and have ended.
     pub fire_count: u32,
     pub success_count: u32,
     pub error_count: u32,
-    /// Runs that are still going, or whose process was killed.
+    /// Runs that are queued, running or stopped.
     pub unfinished_count: u32,
+    pub missed_count: u32,
+    pub skipped_count: u32,
     pub deadline_exceeded_count: u32,
     pub uncertain_effect_count: u32,
     pub success_rate: f64,
@@ -74,64 +100,112 @@ impl Runtime {
     pub fn health(&self, filter: &HealthFilter) -> Result<Health> {
         let end = filter.until_ms.unwrap_or_else(unix_ms);
         let window = (filter.since_ms.unwrap_or(end.saturating_sub(DAY_MS)), end);
-        self.journal()?.with(|connection| {
+        self.history()?.with(|connection| {
             let snapshot = connection.transaction()?;
-            let mut per_skill = BTreeMap::new();
+            let (unfinished, mut per_skill) = (unfinished(&snapshot, window)?, BTreeMap::new());
             for name in names(&snapshot, &filter.skills, "skill", "runs")? {
-                per_skill.extend(skill(&snapshot, &name, window)?.map(|health| (name, health)));
+                let unfinished = unfinished.get(&name).copied().unwrap_or_default();
+                per_skill.extend(skill(&snapshot, &name, unfinished, window)?.map(|health| (name, health)));
             }
             let mut per_connector = BTreeMap::new();
             for name in names(&snapshot, &filter.connectors, "connector", "effects")? {
                 per_connector.extend(connector(&snapshot, &name, &filter.skills, window)?.map(|health| (name, health)));
             }
             let total_fires = per_skill.values().map(|skill| skill.fire_count).sum();
-            Ok(Health { window_start_ms: window.0, window_end_ms: window.1, per_skill, per_connector, total_fires })
+            let is_wanted = |skill: &String| filter.skills.is_empty() || filter.skills.contains(skill);
+            Ok(Health {
+                window_start_ms: window.0,
+                window_end_ms: window.1,
+                per_skill,
+                per_connector,
+                total_fires,
+                stopped_runs: self.stopped_runs(&snapshot)?.into_iter().filter(|it| is_wanted(&it.skill)).collect(),
+                undelivered_messages: undelivered(&snapshot, window)?
+                    .into_iter()
+                    .filter(|it| is_wanted(&it.skill))
+                    .collect(),
+            })
         })
     }
-}
 
-/// The wanted names, or else each value of an indexed column, at the cost of one seek for each.
-fn names(connection: &Connection, wanted: &[String], column: &str, table: &str) -> rusqlite::Result<Vec<String>> {
-    let mut names = wanted.to_vec();
-    if names.is_empty() {
-        let mut next = connection.prepare(&format!("SELECT min({column}) FROM {table} WHERE {column} > ?"))?;
-        while let Some(name) = next.query_row([names.last().map_or("", String::as_str)], |row| row.get(0))? {
-            names.push(name);
-        }
-    }
-    Ok(names)
-}
-
-fn skill(connection: &Connection, name: &str, (start, end): (i64, i64)) -> rusqlite::Result<Option<SkillHealth>> {
-    const IN_WINDOW: &str = "FROM runs WHERE skill = ? AND started_ms BETWEEN ? AND ?";
-    let (all, fire_count, error_count): (u32, u32, u32) = connection
-        .prepare_cached(&format!("SELECT count(*), count(failed), coalesce(sum(failed), 0) {IN_WINDOW}"))?
-        .query_row(params![name, start, end], |row| row.try_into())?;
-    let success_count = fire_count - error_count;
-    let success_rate = if fire_count == 0 { 1.0 } else { f64::from(success_count) / f64::from(fire_count) };
-    let unfinished_count = all - fire_count;
-    let mut health =
-        SkillHealth { fire_count, success_count, error_count, unfinished_count, success_rate, ..<_>::default() };
-    if error_count > 0 {
-        let sql = format!(
-            "SELECT started_ms, outcome -> 'errors', outcome -> 'uncertain_effects' IS NOT NULL {IN_WINDOW} AND failed"
-        );
-        let mut statement = connection.prepare_cached(&sql)?;
-        let mut failures = statement.query(params![name, start, end])?;
-        while let Some(row) = failures.next()? {
-            let errors: Vec<RunError> = json_column(row, 1)?;
-            health.last_failure_ms = health.last_failure_ms.max(row.get(0)?);
-            health.uncertain_effect_count += row.get::<_, u32>(2)?;
-            health.deadline_exceeded_count +=
-                u32::from(errors.iter().any(|error| error.failure.class == Class::Deadline));
-            for error in errors {
-                let by_class =
-                    health.error_categories.entry(error.op_kind.unwrap_or_else(|| "start".into())).or_default();
-                *by_class.entry(error.failure.class.name()).or_default() += 1;
+    fn stopped_runs(&self, connection: &Connection) -> rusqlite::Result<Vec<StoppedRun>> {
+        let mut stopped = Vec::new();
+        for open in recovery::past_the_queue(connection)? {
+            let (status, note) = self.standing(connection, &open)?;
+            // Whoever kills a command between its effects knows of it.
+            if status == RunStatus::Uncertain || (status == RunStatus::Interrupted && open.resumes) {
+                stopped.push(StoppedRun { run_id: open.id, skill: open.skill, status, note });
             }
         }
+        Ok(stopped)
     }
+}
+
+fn names(connection: &Connection, wanted: &[String], column: &str, table: &str) -> rusqlite::Result<Vec<String>> {
+    if wanted.is_empty() { distinct(connection, column, table, "true") } else { Ok(wanted.to_vec()) }
+}
+
+fn unfinished(connection: &Connection, (start, end): (i64, i64)) -> rusqlite::Result<BTreeMap<String, u32>> {
+    let sql = "SELECT o.skill, count(*) FROM open_runs o CROSS JOIN runs ON id = run WHERE started_ms BETWEEN ? AND ? GROUP BY 1";
+    connection.prepare_cached(sql)?.query_map([start, end], |row| row.try_into())?.collect()
+}
+
+fn undelivered(connection: &Connection, (start, end): (i64, i64)) -> rusqlite::Result<Vec<UndeliveredMessages>> {
+    let sql = "SELECT skill, agent, state, count(*), max(last_error) FROM outbox
+               WHERE state IN ('pending', 'unread', 'failed', 'unrouted')
+                 AND (state IN ('pending', 'unread') OR due_ms BETWEEN ? AND ?)
+               GROUP BY 1, 2, 3";
+    let messages = |row: &rusqlite::Row<'_>| {
+        let (skill, agent, state, count, last_error) = row.try_into()?;
+        Ok(UndeliveredMessages { skill, agent, state, count, last_error })
+    };
+    connection.prepare_cached(sql)?.query_map([start, end], messages)?.collect()
+}
+
+/// Clean runs are only counted, in an index.
+fn skill(
+    connection: &Connection,
+    name: &str,
+    unfinished_count: u32,
+    (start, end): (i64, i64),
+) -> rusqlite::Result<Option<SkillHealth>> {
+    const IN_WINDOW: &str = "WHERE skill = ? AND started_ms BETWEEN ? AND ?";
+    let sql = format!("SELECT count(*) FROM runs {IN_WINDOW}");
+    let all: u32 = connection.prepare_cached(&sql)?.query_row(params![name, start, end], |row| row.get(0))?;
+    let mut health = SkillHealth { unfinished_count, ..<_>::default() };
+    let sql = format!(
+        "SELECT started_ms, outcome -> 'errors', outcome -> 'uncertain_effects' IS NOT NULL, ending
+         FROM runs INDEXED BY unclean_runs {IN_WINDOW} AND ending > 0"
+    );
+    let mut statement = connection.prepare_cached(&sql)?;
+    let mut unclean = statement.query(params![name, start, end])?;
+    while let Some(row) = unclean.next()? {
+        match RunStatus::from_ending(row.get(3)?) {
+            RunStatus::Missed => health.missed_count += 1,
+            RunStatus::Skipped => health.skipped_count += 1,
+            _ => health.count_failure(row.get(0)?, json_column(row, 1)?, row.get(2)?),
+        }
+    }
+    health.fire_count = all - unfinished_count - health.missed_count - health.skipped_count;
+    health.success_count = health.fire_count - health.error_count;
+    health.success_rate = match health.fire_count {
+        0 => 1.0,
+        count => f64::from(health.success_count) / f64::from(count),
+    };
     Ok((all > 0).then_some(health))
+}
+
+impl SkillHealth {
+    fn count_failure(&mut self, at_ms: i64, errors: Vec<RunError>, has_uncertain_effects: bool) {
+        self.error_count += 1;
+        self.last_failure_ms = self.last_failure_ms.max(Some(at_ms));
+        self.uncertain_effect_count += u32::from(has_uncertain_effects);
+        self.deadline_exceeded_count += u32::from(errors.iter().any(|error| error.failure.class == Class::Deadline));
+        for error in errors {
+            let by_class = self.error_categories.entry(error.op_kind.unwrap_or_else(|| "start".into())).or_default();
+            *by_class.entry(error.failure.class.name()).or_default() += 1;
+        }
+    }
 }
 
 fn connector(

@@ -6,7 +6,7 @@ use skillfile_lang::outcome::{Fallback, RunError, UncertainEffect};
 use skillfile_lang::suggest::excerpt;
 use skillfile_lang::{Class, Failure, Map, Outcome, Text, Value};
 
-use super::{Journal, json_column};
+use super::{Door, Journal, MessageRecord, RunStatus, json_column, outbox, recovery};
 use crate::Runtime;
 use crate::error::{Error, Result};
 
@@ -18,17 +18,28 @@ pub struct RunRecord {
     pub skill_name: String,
     pub skill_version: String,
     pub source_hash: String,
+    pub status: RunStatus,
+    /// Why it needs a person.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     pub trigger: RunTrigger,
     pub identity: Identity,
     pub inputs: Map,
+    /// The fields of `${EVENT}` besides its times.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub event: Map,
     /// The effects. The other ops follow from them and from the source.
     pub ops: Vec<EffectRecord>,
     pub emissions: Vec<Text>,
     pub outputs: Map,
     pub errors: Vec<RunError>,
     pub fallbacks: Vec<Fallback>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<MessageRecord>,
     pub fired_at_ms: i64,
-    /// `None` while it runs, and if its process was killed.
+    /// Later than `fired_at_ms` if it had to wait, and `None` while it still does.
+    pub started_at_ms: Option<i64>,
+    /// `None` until it has ended.
     pub completed_at_ms: Option<i64>,
     pub duration_ms: Option<i64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -36,7 +47,9 @@ pub struct RunRecord {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uncertain_effects: Vec<UncertainEffect>,
     #[serde(skip)]
-    pub(crate) outcome: Option<Outcome>,
+    pub door: Door,
+    #[serde(skip)]
+    pub outcome: Option<Outcome>,
     #[serde(skip)]
     pub(crate) max_depth: u32,
 }
@@ -44,7 +57,7 @@ pub struct RunRecord {
 #[derive(Debug, Serialize)]
 pub struct RunTrigger {
     pub source: &'static str,
-    /// The door: `cli` or `mcp`.
+    /// The cron expression or the event's name. For a run that somebody asked for, `cli` or `mcp`.
     pub name: String,
     pub fired_at_ms: i64,
 }
@@ -58,7 +71,7 @@ pub struct Identity {
     pub caller: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct EffectRecord {
     pub key: String,
     pub op_kind: String,
@@ -78,6 +91,16 @@ pub struct EffectRecord {
     pub result: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
+    /// What a person decided about it, after it was cut off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    #[serde(skip)]
+    pub duration_us: Option<i64>,
+    /// Whether it is simply done again if it was cut off.
+    #[serde(skip)]
+    pub repeatable: bool,
+    #[serde(skip)]
+    pub(crate) number: u32,
 }
 
 #[derive(Debug, Serialize)]
@@ -89,25 +112,57 @@ pub struct BlockedAttempt {
     pub fired_at_ms: i64,
 }
 
+/// Which runs to list. `None` means any.
+#[derive(Debug, Default)]
+pub struct RunFilter {
+    pub skill: Option<String>,
+    pub status: Option<RunStatus>,
+}
+
 const RUNS: &str =
-    "SELECT id, skill, source_hash, author, door, caller, max_depth, started_ms, ended_ms, inputs, outcome FROM runs";
+    "SELECT id, skill, source_hash, author, door, caller, max_depth, started_ms, ended_ms, inputs, outcome,
+                           ending, began_ms, trigger_name, iif(:payloads, event, NULL) FROM runs";
 
 impl Runtime {
-    /// A skill's latest runs, newest first. `with_payloads` adds what each effect was asked and answered.
+    /// A skill's latest runs, newest first. `with_payloads` adds the event, and what each effect was asked and answered.
     pub fn fires(&self, skill: &str, limit: u32, with_payloads: bool) -> Result<Vec<RunRecord>> {
-        self.journal()?.with(|connection| {
-            let mut statement = connection
-                .prepare_cached(&format!("{RUNS} WHERE skill = ? ORDER BY started_ms DESC, id DESC LIMIT ?"))?;
-            statement.query_map(params![skill, limit], |row| run(connection, row, with_payloads))?.collect()
+        self.runs(&RunFilter { skill: Some(skill.to_owned()), status: None }, limit, with_payloads)
+    }
+
+    pub fn runs(&self, filter: &RunFilter, limit: u32, with_payloads: bool) -> Result<Vec<RunRecord>> {
+        let of_status = match filter.status.map(RunStatus::ending) {
+            None => String::new(),
+            Some(Some(0)) => "AND ending = 0".to_owned(),
+            Some(Some(ending)) => format!("AND ending > 0 AND ending = {ending}"),
+            // Where an open run stands also depends on whether its process lives.
+            Some(None) => "AND id IN (SELECT run FROM open_runs)".to_owned(),
+        };
+        let sql = match filter.skill {
+            Some(_) => format!("{RUNS} WHERE skill = :skill {of_status} ORDER BY started_ms DESC, rowid DESC"),
+            None => format!("{RUNS} WHERE :skill IS NULL {of_status} ORDER BY rowid DESC"),
+        };
+        self.history()?.with(|connection| {
+            let snapshot = connection.transaction()?;
+            let mut statement = snapshot.prepare_cached(&sql)?;
+            let records = statement
+                .query_map(params![with_payloads, filter.skill], |row| self.run_from(&snapshot, row, with_payloads))?;
+            let is_wanted = |record: &RunRecord| filter.status.is_none_or(|status| record.status == status);
+            records.filter(|record| record.as_ref().map_or(true, is_wanted)).take(limit as usize).collect()
         })
     }
 
     pub fn run_record(&self, id: &str) -> Result<RunRecord> {
-        let found = self.journal()?.with(|connection| {
-            connection.query_row(&format!("{RUNS} WHERE id = ?"), [id], |row| run(connection, row, true)).optional()
-        })?;
-        found.ok_or_else(|| {
-            Error::NotFound(format!("there is no run `{}`; `skillfile fires NAME` lists them", excerpt(id)))
+        self.find_run(id, true)?
+            .ok_or_else(|| Error::NotFound(format!("there is no run `{}`; `skillfile runs` lists them", excerpt(id))))
+    }
+
+    pub(crate) fn find_run(&self, id: &str, with_payloads: bool) -> Result<Option<RunRecord>> {
+        self.history()?.with(|connection| {
+            let snapshot = connection.transaction()?;
+            let mut statement = snapshot.prepare_cached(&format!("{RUNS} WHERE id = :id"))?;
+            statement
+                .query_row(params![with_payloads, id], |row| self.run_from(&snapshot, row, with_payloads))
+                .optional()
         })
     }
 
@@ -116,7 +171,7 @@ impl Runtime {
         let sql = "SELECT skill, target, subject, substr(body, 1, 200), started_ms FROM effects
                    WHERE failure IS NOT NULL AND started_ms >= ? AND op_kind = 'shell' AND failure ->> 'class' = ? ->> '$'
                    ORDER BY started_ms DESC LIMIT ?";
-        self.journal()?.with(|connection| {
+        self.history()?.with(|connection| {
             let attempt = |row: &rusqlite::Row<'_>| {
                 let (skill_name, target, binary, body, fired_at_ms) = row.try_into()?;
                 Ok(BlockedAttempt { skill_name, target, binary, body, fired_at_ms })
@@ -125,12 +180,85 @@ impl Runtime {
             connection.prepare_cached(sql)?.query_map(params![since_ms, class, limit], attempt)?.collect()
         })
     }
+
+    fn run_from(
+        &self,
+        connection: &Connection,
+        row: &rusqlite::Row<'_>,
+        with_payloads: bool,
+    ) -> rusqlite::Result<RunRecord> {
+        let (trace_id, source_hash, door): (String, String, Door) = (row.get(0)?, row.get(2)?, row.get(4)?);
+        let (fired_at_ms, completed_at_ms): (i64, Option<i64>) = (row.get(7)?, row.get(8)?);
+        let outcome: Option<Outcome> = json_column(row, 10)?;
+        let mut shown = outcome.clone().unwrap_or_default();
+        let mut started_at_ms = row.get::<_, Option<i64>>(12)?.or(Some(fired_at_ms));
+        let (mut status, mut note) =
+            (row.get::<_, Option<u8>>(11)?.map_or(RunStatus::Interrupted, RunStatus::from_ending), None);
+        if let Some(open) = outcome.is_none().then(|| recovery::find(connection, &trace_id)).transpose()?.flatten() {
+            (status, note) = self.standing(connection, &open)?;
+            started_at_ms = open.began_ms;
+            if status == RunStatus::Uncertain {
+                shown.uncertain_effects = recovery::in_doubt(connection, &trace_id)?;
+            }
+        }
+        let name = row.get::<_, Option<String>>(13)?.filter(|_| !door.is_attended());
+        Ok(RunRecord {
+            version: 1,
+            skill_name: row.get(1)?,
+            skill_version: source_hash.chars().take(12).collect(),
+            source_hash,
+            status,
+            note,
+            trigger: RunTrigger {
+                source: door.trigger_type(),
+                name: name.unwrap_or_else(|| door.as_str().to_owned()),
+                fired_at_ms,
+            },
+            identity: Identity { agent_id: row.get(3)?, caller: row.get(5)? },
+            inputs: json_column(row, 9)?,
+            event: json_column::<Option<Map>>(row, 14)?.unwrap_or_default(),
+            ops: effects(connection, &trace_id, with_payloads)?,
+            emissions: shown.transcript,
+            outputs: shown.outputs,
+            errors: shown.errors,
+            fallbacks: shown.fallbacks,
+            messages: outbox::of_run(connection, &trace_id)?,
+            fired_at_ms,
+            started_at_ms,
+            completed_at_ms,
+            duration_ms: completed_at_ms.zip(started_at_ms).map(|(completed, started)| completed - started),
+            deadline_exceeded: shown.deadline_exceeded,
+            uncertain_effects: shown.uncertain_effects,
+            door,
+            outcome,
+            max_depth: row.get(6)?,
+            trace_id,
+        })
+    }
+
+    /// A run whose process has died is shown as the next server will find it.
+    pub(super) fn standing(
+        &self,
+        connection: &Connection,
+        open: &recovery::Open,
+    ) -> rusqlite::Result<(RunStatus, Option<String>)> {
+        if open.state != RunStatus::Running || self.roll().is_alive(&open.owner) {
+            return Ok((open.state, open.note.clone()));
+        }
+        open.fate(connection).map(|(status, note)| (status, note.map(str::to_owned)))
+    }
 }
 
 impl Journal {
+    pub(crate) fn effects(&self, run: &str) -> Result<Vec<EffectRecord>> {
+        self.with(|connection| effects(connection, run, true))
+    }
+
     pub(crate) fn source(&self, hash: &str) -> Result<String> {
-        self.with(|connection| {
-            connection.query_row("SELECT text FROM sources WHERE hash = ?", [hash], |row| row.get(0))
+        let sql = "SELECT text FROM sources WHERE hash = ?";
+        let text = self.with(|connection| connection.query_row(sql, [hash], |row| row.get(0)).optional())?;
+        text.ok_or_else(|| {
+            Error::Refused("this run is from Skillscript, which kept neither its text nor its results".to_owned())
         })
     }
 
@@ -145,48 +273,19 @@ impl Journal {
     }
 }
 
-fn run(connection: &Connection, row: &rusqlite::Row<'_>, with_payloads: bool) -> rusqlite::Result<RunRecord> {
-    let (trace_id, source_hash): (String, String) = (row.get(0)?, row.get(2)?);
-    let (fired_at_ms, completed_at_ms): (i64, Option<i64>) = (row.get(7)?, row.get(8)?);
-    let outcome: Option<Outcome> = json_column(row, 10)?;
-    let shown = outcome.clone().unwrap_or_default();
-    Ok(RunRecord {
-        version: 1,
-        skill_name: row.get(1)?,
-        skill_version: source_hash.chars().take(12).collect(),
-        source_hash,
-        trigger: RunTrigger { source: crate::run::TRIGGER_TYPE, name: row.get(4)?, fired_at_ms },
-        identity: Identity { agent_id: row.get(3)?, caller: row.get(5)? },
-        inputs: json_column(row, 9)?,
-        ops: effects(connection, &trace_id, with_payloads)?,
-        emissions: shown.transcript,
-        outputs: shown.outputs,
-        errors: shown.errors,
-        fallbacks: shown.fallbacks,
-        fired_at_ms,
-        completed_at_ms,
-        duration_ms: completed_at_ms.map(|completed| completed - fired_at_ms),
-        deadline_exceeded: shown.deadline_exceeded,
-        uncertain_effects: shown.uncertain_effects,
-        outcome,
-        max_depth: row.get(6)?,
-        trace_id,
-    })
-}
-
 fn effects(connection: &Connection, run: &str, with_payloads: bool) -> rusqlite::Result<Vec<EffectRecord>> {
-    let sql = "SELECT key, op_kind, target, body, started_ms, duration_us / 1000, connector, failure,
-                      iif(?2, request, NULL), iif(?2, result, NULL)
+    let sql = "SELECT key, op_kind, target, body, started_ms, duration_us, connector, failure,
+                      iif(?2, request, NULL), iif(?2, result, NULL), note, repeatable, number
                FROM effects WHERE run = ?1 ORDER BY number";
     let effect = |row: &rusqlite::Row<'_>| {
-        let error: Option<Failure> = json_column(row, 7)?;
+        let (error, duration_us): (Option<Failure>, Option<i64>) = (json_column(row, 7)?, row.get(5)?);
         Ok(EffectRecord {
             key: row.get(0)?,
             op_kind: row.get(1)?,
             target: row.get(2)?,
             body: row.get(3)?,
             started_at_ms: row.get(4)?,
-            duration_ms: row.get(5)?,
+            duration_ms: duration_us.map(|us| us / 1000),
             errored: error.is_some(),
             connector: row.get(6)?,
             blocked_reason: error
@@ -196,6 +295,10 @@ fn effects(connection: &Connection, run: &str, with_payloads: bool) -> rusqlite:
             request: json_column(row, 8)?,
             result: json_column(row, 9)?,
             error,
+            note: row.get(10)?,
+            duration_us,
+            repeatable: row.get(11)?,
+            number: row.get(12)?,
         })
     };
     connection.prepare_cached(sql)?.query_map(params![run, with_payloads], effect)?.collect()

@@ -2,34 +2,61 @@
 //! again when they end.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rusqlite::{Connection, params};
-use skillfile_lang::Text;
+use skillfile_lang::{Outcome, Text};
 
+use super::outbox::{self, NewMessage};
+use super::{Door, RunStatus};
 use crate::document::Document;
+use crate::to_json;
 
 pub(crate) enum Row {
-    Source(Arc<Document>),
-    Run(Arc<RunRow>, Option<RunEnd>),
-    Effect(Arc<EffectRow>, Option<EffectEnd>),
+    /// A child's source.
+    Source(Arc<RunRow>, Arc<Document>),
+    /// A run that somebody waits for, as it comes to its first effect.
+    Open {
+        run: Arc<RunRow>,
+        owner: Text,
+        resumes: bool,
+    },
+    /// A run without effects is written only here.
+    End {
+        run: Arc<RunRow>,
+        was_open: bool,
+        end: RunEnd,
+    },
+    Effect {
+        effect: Arc<EffectRow>,
+        repeatable: bool,
+        end: Option<EffectEnd>,
+    },
+    Message(Arc<RunRow>, NewMessage),
 }
 
 pub(crate) struct RunRow {
     pub(crate) id: String,
     pub(crate) skill: Text,
     pub(crate) source: Arc<Document>,
+    pub(crate) is_stored: bool,
     pub(crate) author: Option<Text>,
-    pub(crate) door: &'static str,
+    pub(crate) door: Door,
     pub(crate) caller: Option<String>,
     pub(crate) max_depth: u32,
-    pub(crate) started_ms: i64,
-    /// JSON.
+    pub(crate) fired_ms: i64,
+    /// JSON, like `event`.
     pub(crate) inputs: String,
+    pub(crate) trigger: Option<Text>,
+    pub(crate) event: Option<String>,
+    /// A row of this run was given up while the disk refused it.
+    pub(crate) has_gap: AtomicBool,
 }
 
 pub(crate) struct RunEnd {
+    pub(crate) began_ms: Option<i64>,
     pub(crate) ended_ms: i64,
-    pub(crate) failed: bool,
+    pub(crate) status: RunStatus,
     /// JSON.
     pub(crate) outcome: Arc<String>,
 }
@@ -52,7 +79,6 @@ pub(crate) struct EffectRow {
 
 pub(crate) struct EffectEnd {
     pub(crate) duration_us: i64,
-    pub(crate) repeatable: bool,
     /// The JSON of the value or of the failure.
     pub(crate) result: Result<String, String>,
 }
@@ -61,48 +87,41 @@ impl Row {
     pub(crate) fn bytes(&self) -> usize {
         size_of::<EffectRow>()
             + match self {
-                Self::Source(source) => source.source.len(),
-                Self::Run(run, end) => run.inputs.len() + end.as_ref().map_or(0, |end| end.outcome.len()),
-                Self::Effect(effect, end) => {
+                Self::Source(_, source) => source.source.len(),
+                Self::Open { run, .. } => run.bytes(),
+                Self::Message(_, message) => message.json.len(),
+                Self::End { run, end, .. } => run.bytes() + end.outcome.len(),
+                Self::Effect { effect, end, .. } => {
                     effect.request.len() + end.as_ref().map_or(0, |end| end.result.as_ref().map_or(0, String::len))
                 }
             }
     }
 
-    /// The source that must be in the journal before this row is.
-    pub(super) fn source(&self) -> Option<&Document> {
-        match self {
-            Self::Source(source) => Some(source),
-            Self::Run(run, _) => Some(&run.source),
-            Self::Effect(..) => None,
-        }
+    pub(super) fn give_up(self) {
+        let run = match &self {
+            Self::Source(run, _) | Self::Message(run, _) | Self::Open { run, .. } | Self::End { run, .. } => run,
+            Self::Effect { effect, .. } => &effect.run,
+        };
+        run.has_gap.store(true, Ordering::Relaxed);
     }
 
-    pub(super) fn write(&self, connection: &Connection) -> rusqlite::Result<usize> {
+    pub(super) fn write(&self, connection: &Connection) -> rusqlite::Result<()> {
         match self {
-            Self::Source(_) => Ok(0),
-            Self::Run(run, end) => connection
+            Self::Source(_, source) => write_source(connection, source),
+ Self::Message(run, message) => outbox::post(connection, run, message),
+            Self::Open { run, owner, resumes } => {
+                run.insert(connection, None)?;
+                let sql = "INSERT INTO open_runs (run, skill, door, state, lane, is_stored, resumes, owner, began_ms)
+                           VALUES (?, ?, ?, 'running', '', ?, ?, ?, ?)";
+                let values =
+                    params![run.id, run.skill.as_str(), run.door, run.is_stored, resumes, owner.as_str(), run.fired_ms];
+                connection.prepare_cached(sql)?.execute(values).map(drop)
+            }
+            Self::End { run, was_open: true, end } if end.close(connection, &run.id)? => Ok(()),
+            Self::End { run, end, .. } => run.insert(connection, Some(end)),
+            Self::Effect { effect, repeatable, end } => connection
                 .prepare_cached(
-                    "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-                     ON CONFLICT (id) DO UPDATE SET ended_ms = ?9, failed = ?10, outcome = ?12",
-                )?
-                .execute(params![
-                    run.id,
-                    run.skill.as_str(),
-                    run.source.hash,
-                    run.author.as_deref(),
-                    run.door,
-                    run.caller,
-                    run.max_depth,
-                    run.started_ms,
-                    end.as_ref().map(|end| end.ended_ms),
-                    end.as_ref().map(|end| end.failed),
-                    run.inputs,
-                    end.as_ref().map(|end| end.outcome.as_str()),
-                ]),
-            Self::Effect(effect, end) => connection
-                .prepare_cached(
-                    "INSERT INTO effects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
+                    "INSERT INTO effects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, NULL)
                      ON CONFLICT (run, number) DO UPDATE SET duration_us = ?10, failure = ?12, result = ?15",
                 )?
                 .execute(params![
@@ -116,16 +135,72 @@ impl Row {
                     effect.subject.as_deref(),
                     effect.started_ms,
                     end.as_ref().map(|end| end.duration_us),
-                    end.as_ref().is_some_and(|end| end.repeatable),
+                    repeatable,
                     end.as_ref().and_then(|end| end.result.as_ref().err()),
                     effect.body.as_str(),
                     effect.request,
                     end.as_ref().and_then(|end| end.result.as_ref().ok()),
-                ]),
+                ])
+                .map(drop),
         }
     }
 }
 
-pub(super) fn write_source(connection: &Connection, source: &Document) -> rusqlite::Result<usize> {
-    connection.prepare_cached("INSERT OR IGNORE INTO sources VALUES (?, ?)")?.execute([&source.hash, &source.source])
+impl RunRow {
+    pub(crate) fn bytes(&self) -> usize {
+        self.inputs.len() + self.event.as_ref().map_or(0, String::len)
+    }
+
+    pub(crate) fn insert(&self, connection: &Connection, end: Option<&RunEnd>) -> rusqlite::Result<()> {
+        let sql = "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)";
+        connection.prepare_cached(sql)?.execute(params![
+            self.id,
+            self.skill.as_str(),
+            self.source.hash,
+            self.author.as_deref(),
+            self.door,
+            self.caller,
+            self.max_depth,
+            self.fired_ms,
+            end.map(|end| end.ended_ms),
+            end.and_then(|end| end.status.ending()),
+            self.inputs,
+            end.map(|end| end.outcome.as_str()),
+            self.trigger.as_deref(),
+            self.event,
+        ])?;
+        write_source(connection, &self.source)
+    }
+}
+
+impl RunEnd {
+    pub(crate) fn new(outcome: &Outcome, ended_ms: i64) -> Self {
+        Self { began_ms: None, ended_ms, status: RunStatus::of(outcome), outcome: Arc::new(to_json(outcome)) }
+    }
+
+    /// Ends an open run. False if there is none of that id.
+    pub(crate) fn close(&self, connection: &Connection, id: &str) -> rusqlite::Result<bool> {
+        if self.status == RunStatus::Failed {
+            // One that somebody has waited for to its end is nothing for the supervisor.
+            let sql = "INSERT OR IGNORE INTO incidents (run) SELECT run FROM open_runs WHERE run = ? AND resumes AND lane != ''";
+            connection.prepare_cached(sql)?.execute([id])?;
+        }
+        if connection.prepare_cached("DELETE FROM open_runs WHERE run = ?")?.execute([id])? == 0 {
+            return Ok(false);
+        }
+        let sql = "UPDATE runs SET began_ms = ?, ended_ms = ?, ending = ?, outcome = ? WHERE id = ?";
+        let values = params![self.began_ms, self.ended_ms, self.status.ending(), self.outcome.as_str(), id];
+        connection.prepare_cached(sql)?.execute(values).map(|_| true)
+    }
+}
+
+/// `last_run` is set a little ahead, so that a source in steady use is seldom written to.
+fn write_source(connection: &Connection, source: &Document) -> rusqlite::Result<()> {
+    let sql = "SELECT 1 FROM sources WHERE hash = ? AND last_run >= (SELECT max(rowid) FROM runs)";
+    if connection.prepare_cached(sql)?.exists([&source.hash])? {
+        return Ok(());
+    }
+    let sql = "INSERT INTO sources VALUES (?, ?, (SELECT coalesce(max(rowid), 0) + 64 FROM runs))
+               ON CONFLICT DO UPDATE SET last_run = excluded.last_run";
+    connection.prepare_cached(sql)?.execute([&source.hash, &source.source]).map(drop)
 }

@@ -6,7 +6,9 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use skillfile_effects::sqlite::{self, Problem};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[RUNS_AND_TRIGGERS, UNATTENDED_RUNS];
+
+const RUNS_AND_TRIGGERS: &str = "
     CREATE TABLE sources (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
 
     CREATE TABLE runs (
@@ -66,11 +68,96 @@ const MIGRATIONS: &[&str] = &["
 
     -- The files of a Skillscript home that have been taken over.
     CREATE TABLE imports (file TEXT PRIMARY KEY);
-"];
+";
+
+const UNATTENDED_RUNS: &str = "
+    -- 0 finished, 1 failed, 2 cancelled, 3 missed, 4 skipped.
+    ALTER TABLE runs RENAME COLUMN failed TO ending;
+    -- `started_ms` is when the run was asked for. This is when its turn came, if it had to wait.
+    ALTER TABLE runs ADD COLUMN began_ms INTEGER;
+    -- The cron expression or the event's name, and as JSON the fields of `${EVENT}`.
+    ALTER TABLE runs ADD COLUMN trigger_name TEXT;
+    ALTER TABLE runs ADD COLUMN event TEXT;
+    DROP INDEX runs_by_skill;
+    CREATE INDEX runs_by_skill ON runs (skill, started_ms);
+    CREATE INDEX unclean_runs ON runs (skill, started_ms) WHERE ending > 0;
+
+    -- What a person decided about an effect that was cut off.
+    ALTER TABLE effects ADD COLUMN note TEXT;
+
+    -- No run with a higher rowid refers to it.
+    ALTER TABLE sources ADD COLUMN last_run INTEGER NOT NULL DEFAULT 0;
+    UPDATE sources SET last_run = (SELECT coalesce(max(rowid), 0) FROM runs);
+    CREATE INDEX sources_by_last_run ON sources (last_run);
+
+    -- Each run that has not ended, in the order of arrival.
+    CREATE TABLE open_runs (
+        run TEXT NOT NULL UNIQUE,
+        skill TEXT NOT NULL,
+        door TEXT NOT NULL,
+        state TEXT NOT NULL,
+        -- Runs of one lane start in order, and one at a time if they are exclusive.
+        lane TEXT NOT NULL,
+        is_exclusive INTEGER NOT NULL DEFAULT 0,
+        -- It was asked for by name, rather than as a text.
+        is_stored INTEGER NOT NULL,
+        -- A server takes it up again without being asked.
+        resumes INTEGER NOT NULL,
+        -- The process that has it, or had it last.
+        owner TEXT,
+        began_ms INTEGER,
+        is_cancelled INTEGER NOT NULL DEFAULT 0,
+        -- How often in a row its process has died with the run at `progress` effects.
+        deaths INTEGER NOT NULL DEFAULT 0,
+        progress INTEGER NOT NULL DEFAULT 0,
+        -- Why it needs a person.
+        note TEXT
+    );
+    CREATE INDEX open_runs_by_state ON open_runs (state, lane);
+    INSERT INTO open_runs (run, skill, door, state, lane, is_stored, resumes, owner, began_ms)
+    SELECT id, skill, door, 'running', '', skill != '(inline)', false, 'unknown', started_ms FROM runs WHERE ended_ms IS NULL;
+
+    -- Unattended runs that went wrong, and whether the supervisor has been told.
+    CREATE TABLE incidents (run TEXT PRIMARY KEY, is_handled INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+    CREATE INDEX new_incidents ON incidents (run) WHERE NOT is_handled;
+
+    -- For each active cron trigger, the time up to which every instant has been dealt with.
+    CREATE TABLE schedules (trigger_id TEXT PRIMARY KEY, done_ms INTEGER NOT NULL) WITHOUT ROWID;
+
+    CREATE INDEX triggers_by_name ON triggers (source, name);
+
+    -- Idempotency keys and the ids of webhook deliveries.
+    CREATE TABLE deliveries (
+        key TEXT PRIMARY KEY,
+        fingerprint TEXT NOT NULL,
+        -- A JSON list of ids.
+        runs TEXT NOT NULL,
+        received_ms INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE INDEX deliveries_by_age ON deliveries (received_ms);
+
+    CREATE TABLE outbox (
+        id TEXT NOT NULL UNIQUE,
+        run TEXT NOT NULL,
+        skill TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        state TEXT NOT NULL,
+        created_ms INTEGER NOT NULL,
+        -- Of the next attempt.
+        due_ms INTEGER NOT NULL,
+        attempts INTEGER NOT NULL DEFAULT 0,
+        last_error TEXT,
+        message TEXT NOT NULL
+    );
+    CREATE INDEX outbox_by_run ON outbox (run);
+    CREATE INDEX outbox_by_state ON outbox (state, agent, due_ms);
+";
 
 pub(super) fn open(path: &Path) -> Result<Connection, Problem> {
     let connection = sqlite::open(path, MIGRATIONS)?;
     // A checkpoint costs two syncs, more than all the rest of a short command. The writer decides when one is due.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // A log that a long read has let grow is cut back afterwards.
+    connection.pragma_update(None, "journal_size_limit", 16 << 20)?;
     Ok(connection)
 }

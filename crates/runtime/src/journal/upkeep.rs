@@ -43,7 +43,7 @@ impl Upkeep {
 
     /// A commit takes at least a page of each table and index that it touches.
     pub(super) fn note_commit(&mut self, bytes: usize) {
-        self.written_bytes += bytes + (12 << 10);
+        self.written_bytes += bytes + (24 << 10);
         self.due.get_or_insert_with(|| Instant::now() + SYNC_WITHIN);
     }
 

@@ -2,16 +2,19 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
+use skillfile_config::Retention;
 use skillfile_effects::sqlite::{self, Problem};
 use tokio::sync::oneshot;
 
-use super::rows::{Row, write_source};
+use super::retention;
+use super::rows::Row;
 use super::upkeep::Upkeep;
 
 /// How long a row that nobody waits for may wait for company.
@@ -19,6 +22,11 @@ const LINGER: Duration = Duration::from_millis(5);
 
 /// The next process to open the journal reads all of the log, so a longer one is folded in at the end.
 const LOG_LEFT_BEHIND: u64 = 256 << 10;
+
+/// Old runs are removed once for this many new ones.
+const PRUNE_EVERY: i64 = 16;
+/// A server looks further once a minute, past a long queue of runs that must stay.
+const PRUNE_REACH: u32 = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Durability {
@@ -30,9 +38,14 @@ pub(crate) enum Durability {
 
 type Answer = Result<(), String>;
 
+/// Work inside the transaction, after its rows. Unlike a row, it is not tried again if the transaction fails.
+pub(super) type Job = Box<dyn FnOnce(&Connection) -> rusqlite::Result<()> + Send>;
+
 #[derive(Default)]
 struct Queue {
     rows: Vec<Row>,
+    jobs: Vec<Job>,
+    job_bytes: usize,
     waiters: Vec<(Durability, oneshot::Sender<Answer>)>,
     stopping: bool,
     /// The writer waits for no time in particular, so a new row must wake it.
@@ -43,6 +56,8 @@ struct Queue {
 struct Inbox {
     queue: Mutex<Queue>,
     wake: Condvar,
+    /// The last attempt to write has failed.
+    is_failing: AtomicBool,
 }
 
 pub(super) struct Writer {
@@ -51,9 +66,11 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn start(connection: Connection, path: &Path) -> Result<Self, Problem> {
+    pub(super) fn start(connection: Connection, path: &Path, retention: Retention) -> Result<Self, Problem> {
         let inbox = Arc::<Inbox>::default();
-        let worker = Worker { upkeep: Upkeep::new(&connection, path)?, connection, inbox: inbox.clone() };
+        let upkeep = Upkeep::new(&connection, path)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        let worker = Worker { upkeep, connection, retention, inbox: inbox.clone() };
         let thread = std::thread::Builder::new().name("journal".to_owned()).spawn(move || worker.run())?;
         Ok(Self { inbox, thread: Mutex::new(Some(thread)) })
     }
@@ -67,10 +84,21 @@ impl Writer {
         }
     }
 
-    pub(super) async fn commit(&self, durability: Durability) -> Answer {
+    pub(super) fn is_failing(&self) -> bool {
+        self.inbox.is_failing.load(Ordering::Relaxed)
+    }
+
+    /// The number beside the job is about how many bytes it writes.
+    pub(super) async fn commit(&self, durability: Durability, job: Option<(Job, usize)>) -> Answer {
         let (sender, answer) = oneshot::channel();
         match &mut *self.inbox.queue.lock() {
-            Queue { stopping: false, waiters, .. } => waiters.push((durability, sender)),
+            Queue { stopping: false, waiters, jobs, job_bytes, .. } => {
+                waiters.push((durability, sender));
+                if let Some((job, bytes)) = job {
+                    jobs.push(job);
+                    *job_bytes += bytes;
+                }
+            }
             _ => drop(sender),
         }
         self.inbox.wake.notify_one();
@@ -97,6 +125,7 @@ impl Drop for Writer {
 struct Worker {
     connection: Connection,
     upkeep: Upkeep,
+    retention: Retention,
     inbox: Arc<Inbox>,
 }
 
@@ -106,12 +135,14 @@ impl Worker {
         let mut rows = Vec::new();
 
         loop {
-            let Queue { rows: added, waiters, stopping, .. } = self.next_batch();
+            let Queue { rows: added, jobs, job_bytes, waiters, stopping, .. } = self.next_batch();
             rows.extend(added);
-            let mut answer = self.write(&rows).map_err(|error| error.to_string());
-            if answer.is_ok() && !rows.is_empty() {
-                self.upkeep.note_commit(rows.drain(..).map(|row| row.bytes()).sum());
+            let written = self.write(&rows, jobs).map_err(|error| error.to_string());
+            if written == Ok(true) {
+                self.upkeep.note_commit(job_bytes + rows.drain(..).map(|row| row.bytes()).sum::<usize>());
             }
+            self.note_health(&written);
+            let mut answer = written.map(drop);
             shed(&mut rows);
             let mut needs_sync = Vec::new();
             for (durability, waiter) in waiters {
@@ -153,20 +184,33 @@ impl Worker {
         std::mem::replace(&mut *queue, Queue { stopping, ..Queue::default() })
     }
 
-    fn write(&mut self, rows: &[Row]) -> rusqlite::Result<()> {
-        if rows.is_empty() {
-            return Ok(());
+    /// Gives whether there was anything to write.
+    fn write(&mut self, rows: &[Row], jobs: Vec<Job>) -> rusqlite::Result<bool> {
+        if rows.is_empty() && jobs.is_empty() {
+            return Ok(false);
         }
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut last_source = None;
-        for row in rows {
-            if let Some(source) = row.source().filter(|source| last_source.replace(&source.hash) != Some(&source.hash))
-            {
-                write_source(&transaction, source)?;
-            }
-            row.write(&transaction)?;
+        let round = || {
+            let sql = "SELECT coalesce(max(rowid), 0) FROM runs";
+            transaction.prepare_cached(sql)?.query_row([], |row| row.get(0)).map(|last: i64| last / PRUNE_EVERY)
+        };
+        let (changes, round_before) = (transaction.total_changes(), round()?);
+        rows.iter().try_for_each(|row| row.write(&transaction))?;
+        jobs.into_iter().try_for_each(|job| job(&transaction))?;
+        if round()? != round_before {
+            retention::prune(&transaction, self.retention, crate::unix_ms(), PRUNE_REACH)?;
         }
-        transaction.commit()
+        let has_changed = !rows.is_empty() || transaction.total_changes() != changes;
+        transaction.commit().map(|()| has_changed)
+    }
+
+    fn note_health(&self, written: &Result<bool, String>) {
+        let was_failing = |is_failing| self.inbox.is_failing.swap(is_failing, Ordering::Relaxed);
+        match written {
+            Err(cause) if !was_failing(true) => tracing::error!(cause, "the journal cannot be written"),
+            Ok(true) if was_failing(false) => tracing::info!("the journal can be written again"),
+            _ => {}
+        }
     }
 
     fn close(mut self) {
@@ -178,7 +222,7 @@ impl Worker {
     }
 }
 
-/// While the disk refuses them, rows pile up. Their runs have been told so, and the oldest go first.
+/// While the disk refuses them, rows pile up. The oldest go first, and their runs learn of it.
 fn shed(rows: &mut Vec<Row>) {
     const KEPT_BYTES: usize = 16 << 20;
     let mut bytes = 0;
@@ -187,5 +231,5 @@ fn shed(rows: &mut Vec<Row>) {
         bytes <= KEPT_BYTES
     });
     let dropped = rows.len() - kept.count();
-    rows.drain(..dropped);
+    rows.drain(..dropped).for_each(Row::give_up);
 }

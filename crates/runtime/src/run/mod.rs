@@ -1,25 +1,28 @@
 //! Runs: the one call that every door makes, and the hosts that answer the interpreter.
 
+mod against;
+mod claimed;
 mod dry;
+mod ledger;
 mod live;
+mod recording;
 mod replay;
 
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use against::{Comparison, Departure, Step};
 pub use replay::Replayed;
 use skillfile_lang::effect::{Deadline, Host, Loaded};
-use skillfile_lang::interpreter::{self, Context};
+use skillfile_lang::interpreter::{self, Cause, Context};
 use skillfile_lang::{Class, Failure, Map, Outcome, Status, Text, limits};
 
 use crate::document::Document;
 use crate::gate::Permit;
+use crate::journal::{Door, RunRow};
 use crate::{Runtime, to_json, unix_ms};
 
-/// `${TRIGGER_TYPE}` of a run that somebody asked for.
-pub(crate) const TRIGGER_TYPE: &str = "inline";
-
-const UNNAMED: &str = "(inline)";
+pub(crate) const UNNAMED: &str = "(inline)";
 
 #[derive(Debug)]
 pub struct Request {
@@ -38,13 +41,6 @@ pub enum Subject {
     Source(Arc<Document>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Door {
-    /// The operator, whose own files are trusted.
-    Cli,
-    Mcp,
-}
-
 #[derive(Debug)]
 pub struct Finished {
     /// `None` if nothing ran, or only a dry run.
@@ -61,12 +57,13 @@ impl Finished {
 }
 
 /// A text that may start, unless it has errors.
-struct Admitted {
+pub(crate) struct Admitted {
     /// The name in its outcome.
     name: Text,
     /// The name in the journal.
     recorded_as: Text,
-    source: Arc<Document>,
+    pub(crate) source: Arc<Document>,
+    is_stored: bool,
     author: Option<Text>,
     permit: Permit,
 }
@@ -94,26 +91,54 @@ impl Runtime {
                 Err(failure) => return Finished::unrecorded(Outcome::refused(name, failure)),
             },
         };
+        let (started_ms, kind) = (unix_ms(), request.door.trigger_type().into());
         let context = Context {
-            started_ms: unix_ms(),
-            trigger_type: TRIGGER_TYPE.into(),
-            max_depth: (self.settings().max_recursion_depth as usize).min(limits::SKILL_NESTING),
+            started_ms,
+            cause: Cause { kind, name: Text::new(), fired_at_ms: started_ms, event: Map::default() },
+            max_depth: self.max_depth(),
             max_deadline: self.settings().max_deadline,
         };
         if request.mechanical {
             let host = dry::Dry { runtime: self, started: Instant::now() };
             return Finished::unrecorded(admitted.run(&host, &request.inputs, &context).await);
         }
-        match live::Live::new(self, &admitted, &request, &context) {
-            Ok(host) => host.finish(admitted.run(&host, &request.inputs, &context).await).await,
+        let run =
+            RunRow { caller: request.caller, ..self.new_run(&admitted, request.door, &request.inputs, started_ms) };
+        match ledger::Ledger::new(self, run).await {
+            Ok(ledger) => {
+                let host = live::Live::new(self, &admitted.permit, ledger, recording::Recording::default());
+                host.finish(admitted.run(&host, &request.inputs, &context).await).await
+            }
             Err(failure) => Finished::unrecorded(Outcome::refused(&admitted.name, failure)),
         }
+    }
+
+    pub(crate) fn new_run(&self, admitted: &Admitted, door: Door, inputs: &Map, fired_ms: i64) -> RunRow {
+        RunRow {
+            id: uuid::Uuid::now_v7().to_string(),
+            skill: admitted.recorded_as.clone(),
+            source: admitted.source.clone(),
+            is_stored: admitted.is_stored,
+            author: admitted.author.clone(),
+            door,
+            caller: None,
+            max_depth: self.max_depth() as u32,
+            fired_ms,
+            inputs: to_json(inputs),
+            trigger: None,
+            event: None,
+            has_gap: false.into(),
+        }
+    }
+
+    fn max_depth(&self) -> usize {
+        (self.settings().max_recursion_depth as usize).min(limits::SKILL_NESTING)
     }
 
     fn admit_source(&self, source: &Arc<Document>, door: Door) -> Admitted {
         let settings = self.settings();
         let permit = match door {
-            Door::Mcp if settings.force_always_draft => Err("nobody has approved it".to_owned()),
+            _ if door != Door::Cli && settings.force_always_draft => Err("nobody has approved it".to_owned()),
             _ if !settings.force_always_draft && !settings.secured_mode => Ok(()),
             _ => self.clearance_by_own_name(source),
         };
@@ -121,11 +146,18 @@ impl Runtime {
         // A text that is being tried out must not pass for the stored skill in that one's history and health.
         let is_another = self.find(name).is_some_and(|stored| stored.current.hash != source.hash);
         let recorded_as = if is_another { UNNAMED } else { name }.into();
-        Admitted { name: name.into(), recorded_as, source: source.clone(), author: None, permit: Permit(permit) }
+        Admitted {
+            name: name.into(),
+            recorded_as,
+            source: source.clone(),
+            is_stored: false,
+            author: None,
+            permit: Permit(permit),
+        }
     }
 
     /// The approved text of a stored skill. A preview shows the newest text instead, unless the skill is disabled.
-    fn admit_stored(&self, name: &str, preview: bool) -> Result<Admitted, Failure> {
+    pub(crate) fn admit_stored(&self, name: &str, preview: bool) -> Result<Admitted, Failure> {
         let entry = self.skill(name)?;
         let source = if preview && entry.current.status() != Status::Disabled {
             entry.newest()
@@ -133,7 +165,14 @@ impl Runtime {
             entry.refusal().map_or(Ok(&entry.current), Err)?
         };
         let (name, author) = (entry.name.clone(), entry.author.clone());
-        Ok(Admitted { recorded_as: name.clone(), name, source: source.clone(), author, permit: Permit(Ok(())) })
+        Ok(Admitted {
+            recorded_as: name.clone(),
+            name,
+            source: source.clone(),
+            is_stored: true,
+            author,
+            permit: Permit(Ok(())),
+        })
     }
 
     fn child(&self, name: &str, preview: bool) -> Result<(Loaded, Arc<Document>), Failure> {

@@ -1,19 +1,16 @@
 //! The host of a replay. It answers from the journal alone, and has no way to perform anything.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Site};
-use skillfile_lang::interpreter::{self, Context};
-use skillfile_lang::{Class, Failure, Outcome, Value};
+use skillfile_lang::interpreter::{self, Cause, Context};
+use skillfile_lang::{Failure, Outcome, Value};
 
-use super::TRIGGER_TYPE;
+use super::recording::{Recording, interrupted, load_request};
 use crate::Runtime;
 use crate::document::Document;
 use crate::error::{Error, Result};
-use crate::journal::RunRecord;
+use crate::journal::{RunRecord, RunStatus};
 
 #[derive(Debug)]
 pub struct Replayed {
@@ -23,95 +20,70 @@ pub struct Replayed {
     pub matches: bool,
 }
 
-pub(super) fn load_request(name: &str) -> Value {
-    Value::object([("effect", "skill".into()), ("name", name.into())])
-}
-
-pub(super) fn load_result(loaded: &Loaded, source: &Document) -> Value {
-    Value::object([("source_hash", source.hash.as_str().into()), ("author", loaded.author.clone().into())])
-}
-
-/// The key under which a deadline is recorded that struck between effects.
-pub(super) fn step_key(steps: u64) -> String {
-    format!("#step.{steps}")
-}
-
-pub(super) fn interrupted() -> Failure {
-    Failure::new(Class::Interrupted, "the run was stopped before its end")
-}
-
 struct Replay<'a> {
     runtime: &'a Runtime,
-    record: &'a RunRecord,
-    /// Indices into the record's ops.
-    by_key: HashMap<&'a str, usize>,
-    sources: Mutex<HashMap<String, Arc<Document>>>,
+    recording: Recording,
 }
 
 impl Runtime {
     /// Runs the recorded source again, on the recorded inputs, time and results.
     pub async fn replay(&self, trace_id: &str) -> Result<Replayed> {
-        let trace_id = trace_id.to_owned();
-        let record = self.blocking(move |runtime| runtime.run_record(&trace_id)).await?;
-        let by_key = record.ops.iter().enumerate().map(|(index, op)| (op.key.as_str(), index)).collect();
-        let host = Replay { runtime: self, record: &record, by_key, sources: Mutex::default() };
-        let name = record.outcome.as_ref().map_or(&*record.skill_name, |outcome| &outcome.skill_name);
-        let loaded = host.load_source(name, &record.source_hash, record.identity.agent_id.as_deref());
-        let loaded = loaded.map_err(|failure| Error::Refused(failure.message))?;
-        let context = Context {
-            started_ms: record.fired_at_ms,
-            trigger_type: TRIGGER_TYPE.into(),
-            max_depth: record.max_depth as usize,
-            max_deadline: None,
-        };
-        let outcome = interpreter::run(&host, &loaded, &record.inputs, &context).await;
+        let record = self.replayable(trace_id).await?;
+        let source = self.pinned(&record.skill_name, &record.source_hash)?;
+        let host = Replay { runtime: self, recording: Recording::new(record.ops.clone()) };
+        let outcome = record.run_again(&host, &source).await?;
         let matches =
             record.outcome.as_ref().is_some_and(|recorded| crate::to_json(recorded) == crate::to_json(&outcome));
         Ok(Replayed { record, outcome, matches })
     }
+
+    pub(super) async fn replayable(&self, trace_id: &str) -> Result<RunRecord> {
+        let trace_id = trace_id.to_owned();
+        let record = self.blocking(move |runtime| runtime.run_record(&trace_id)).await?;
+        match record.status {
+            status @ (RunStatus::Missed | RunStatus::Skipped) => {
+                Err(Error::Refused(format!("this run was {}, so there is nothing to replay", status.as_str())))
+            }
+            _ => self.pinned(&record.skill_name, &record.source_hash).map(|_| record),
+        }
+    }
 }
 
-impl Replay<'_> {
-    fn answer(&self, key: &str, request: &Value) -> Result<Value, Failure> {
-        let op = self.by_key.get(key).map(|&index| &self.record.ops[index]).filter(|op| op.duration_ms.is_some());
-        let op = op.ok_or_else(interrupted)?;
-        if op.request.as_ref().map(Value::to_json) != Some(request.to_json()) {
-            return Err(Failure::new(
-                Class::Journal,
-                format!("at `{key}` the replay asks for something that the run did not"),
-            ));
-        }
-        op.error.clone().map_or_else(|| Ok(op.result.clone().unwrap_or_default()), Err)
-    }
-
-    fn load_source(&self, name: &str, hash: &str, author: Option<&str>) -> Result<Loaded, Failure> {
-        let mut sources = self.sources.lock();
-        let source = match sources.get(hash) {
-            Some(source) => source.clone(),
-            None => Document::new(self.runtime.journal()?.source(hash)?),
+impl RunRecord {
+    pub(super) async fn run_again(&self, host: &impl Host, source: &Document) -> Result<Outcome> {
+        let loaded = Loaded {
+            name: self.outcome.as_ref().map_or(&*self.skill_name, |outcome| &outcome.skill_name).into(),
+            program: source.program().map_err(|failure| Error::Refused(failure.message))?,
+            author: self.identity.agent_id.as_deref().map(Into::into),
         };
-        sources.insert(hash.to_owned(), source.clone());
-        Ok(Loaded { name: name.into(), program: source.program()?, author: author.map(Into::into) })
+        let context = Context {
+            started_ms: self.started_at_ms.unwrap_or(self.fired_at_ms),
+            cause: Cause {
+                kind: self.trigger.source.into(),
+                name: if self.door.is_attended() { "" } else { &self.trigger.name }.into(),
+                fired_at_ms: self.fired_at_ms,
+                event: self.event.clone(),
+            },
+            max_depth: self.max_depth as usize,
+            max_deadline: None,
+        };
+        Ok(interpreter::run(host, &loaded, &self.inputs, &context).await)
     }
 }
 
 impl Host for Replay<'_> {
     async fn perform(&self, site: &Site<'_>, effect: &Effect) -> Result<Value, Failure> {
-        self.answer(&site.key, &Value::from_serialize(effect))
+        self.recording.answer(&site.key, || Value::from_serialize(effect)).ok_or_else(interrupted)?
     }
 
     async fn load(&self, site: &Site<'_>, name: &str) -> Result<Loaded, Failure> {
-        let found = self.answer(&site.key, &load_request(name))?;
-        let text = |field| found.get(field).and_then(Value::as_str);
-        self.load_source(name, text("source_hash").unwrap_or_default(), text("author"))
+        let found = self.recording.answer(&site.key, || load_request(name)).ok_or_else(interrupted)??;
+        self.recording.child(self.runtime, name, &found).map(|(loaded, _)| loaded)
     }
 
     async fn checkpoint(&self, steps: u64, _deadline: Option<Deadline>) -> Result<(), Failure> {
         tokio::task::yield_now().await;
-        self.by_key
-            .get(step_key(steps).as_str())
-            .and_then(|&index| self.record.ops[index].error.clone())
-            .map_or(Ok(()), Err)
+        self.recording.stop_at(steps)
     }
 
     fn elapsed(&self) -> Duration {

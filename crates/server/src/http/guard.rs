@@ -11,31 +11,40 @@ use skillfile_config::Settings;
 use skillfile_lang::suggest::excerpt;
 use subtle::ConstantTimeEq;
 
-use super::refuse;
-use crate::mcp::Reply;
+use super::{Refusal, hooks};
 
-pub(super) fn check<B>(settings: &Settings, request: &Request<B>) -> Result<(), Reply> {
+pub(super) fn check<B>(settings: &Settings, request: &Request<B>) -> Result<(), Refusal> {
+    let path = request.uri().path();
+    // A signature is proof from anywhere, and a probe learns nothing.
+    if path.starts_with(hooks::PREFIX) || path == "/healthz" {
+        return Ok(());
+    }
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
     let host = header(HOST);
     // An address cannot be rebound, so any is fine.
     if let Some(host) = host.filter(|host| !is_ours(settings, host, |_| true)) {
-        return Err(refuse(403, format!("the host `{}` is not in SKILLSCRIPT_ALLOWED_HOSTS", excerpt(host))));
+        return Err(Refusal::new(403, format!("the host `{}` is not in SKILLSCRIPT_ALLOWED_HOSTS", excerpt(host))));
     }
     if let Some(origin) = header(ORIGIN) {
         let page = origin.split_once("://").map_or("", |(_, authority)| authority);
         if Some(page) != host && !is_ours(settings, page, |address| address.is_loopback()) {
-            return Err(refuse(403, format!("pages from `{}` may not call this server", excerpt(origin))));
+            return Err(Refusal::new(403, format!("pages from `{}` may not call this server", excerpt(origin))));
         }
         // For this type a browser asks first on behalf of any other origin, and we never say yes.
         if request.method() != Method::GET && !header(CONTENT_TYPE).is_some_and(|it| it.starts_with("application/json"))
         {
-            return Err(refuse(403, "a page must send `Content-Type: application/json`"));
+            return Err(Refusal::new(403, "a page must send `Content-Type: application/json`"));
         }
     }
-    match &settings.auth_token {
-        Some(token) if !presents(request, token.expose_secret().as_bytes()) => {
-            Err(refuse(401, "send the server's token as `Authorization: Bearer …`"))
-        }
+    let own_token = settings.event_token.as_ref().filter(|_| path == "/event");
+    match own_token.or(settings.auth_token.as_ref()) {
+        Some(token) if !presents(request, token.expose_secret().as_bytes()) => Err(Refusal::new(
+            401,
+            format!(
+                "send the {} token as `Authorization: Bearer …`",
+                if own_token.is_some() { "event" } else { "server's" }
+            ),
+        )),
         _ => Ok(()),
     }
 }

@@ -1,6 +1,11 @@
 //! The HTTP listener.
 
+mod body;
+mod events;
 mod guard;
+mod hooks;
+mod probes;
+mod reply;
 mod rpc;
 
 use std::net::SocketAddr;
@@ -8,31 +13,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::response::IntoResponse;
+use axum::routing::{any, get, post};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use skillfile_lang::Value;
-use skillfile_runtime::Runtime;
+use reply::Refusal;
+use skillfile_runtime::{Runtime, Worker};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
-use crate::mcp::{Fault, Mcp, Reply};
+use crate::mcp::Mcp;
 use crate::{Mode, ServeError};
 
 /// For the head of a request, and again for its body. An idle connection is closed after it too.
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
-/// How long a stop waits for the calls under way, before it interrupts them.
-const DRAIN: Duration = Duration::from_secs(10);
 
 pub struct HttpServer {
     listener: TcpListener,
     address: SocketAddr,
     mcp: Mcp,
+    worker: Worker,
 }
 
 /// What the handlers share. Whatever is under way holds a receiver of one of the signals, so a stop can wait for it.
@@ -56,8 +58,7 @@ impl HttpServer {
         addresses.sort_by_key(SocketAddr::is_ipv6);
         let listener = TcpListener::bind(addresses.as_slice()).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        runtime.prepare_to_serve()?;
-        Ok(Self { listener, address, mcp: Mcp { runtime, mode } })
+        Ok(Self { listener, address, worker: runtime.worker()?, mcp: Mcp { runtime, mode } })
     }
 
     pub fn url(&self) -> String {
@@ -68,10 +69,19 @@ impl HttpServer {
         let shared =
             Arc::new(Shared { mcp: self.mcp, drain: watch::Sender::new(false), interrupt: watch::Sender::new(false) });
         let routes = Router::new()
-            .route("/rpc", post(rpc::handle))
-            .method_not_allowed_fallback(async || refuse(405, "send each JSON-RPC message in a POST"))
-            .fallback(async || refuse(404, "there is nothing at this path; MCP is at /rpc"))
+            .route(
+                "/rpc",
+                post(rpc::handle)
+                    .fallback(async || Refusal::new(405, "send each JSON-RPC message in a POST").for_rpc()),
+            )
+            .route("/event", any(events::handle))
+            .route("/hooks/{*name}", any(hooks::handle))
+            .route("/healthz", get(probes::health))
+            .route("/metrics", get(probes::metrics))
+            .fallback(async || Refusal::new(404, "there is nothing at this path; MCP is at /rpc").for_rpc())
             .with_state(shared.clone());
+        let mut draining = shared.drain.subscribe();
+        let worker = tokio::spawn(self.worker.run(async move { _ = draining.wait_for(|draining| *draining).await }));
         let accept = async {
             loop {
                 match self.listener.accept().await {
@@ -85,10 +95,14 @@ impl HttpServer {
         drop(self.listener);
 
         shared.drain.send_replace(true);
-        let _ =
-            tokio::time::timeout(DRAIN, async { tokio::join!(shared.drain.closed(), shared.interrupt.closed()) }).await;
+        let _ = tokio::time::timeout(shared.mcp.runtime.settings().drain, async {
+            tokio::join!(shared.drain.closed(), shared.interrupt.closed())
+        })
+        .await;
         shared.interrupt.send_replace(true);
         shared.interrupt.closed().await;
+        // If it panicked, that has been reported.
+        let _ = worker.await;
     }
 }
 
@@ -98,11 +112,13 @@ async fn connection(stream: TcpStream, routes: Router, shared: Arc<Shared>) {
     let mut drain = shared.drain.subscribe();
     let routes = TowerToHyperService::new(routes);
     // Before the router, so that no route can be added without it.
-    let guarded = service_fn(|request| {
+    let guarded = service_fn(|request: hyper::Request<hyper::body::Incoming>| {
+        let is_rpc = request.uri().path() == "/rpc";
         let admitted = guard::check(shared.mcp.runtime.settings(), &request).map(|()| routes.call(request));
-        async {
+        async move {
             match admitted {
                 Ok(response) => response.await,
+                Err(refusal) if is_rpc => Ok(refusal.for_rpc().into_response()),
                 Err(refusal) => Ok(refusal.into_response()),
             }
         }
@@ -116,20 +132,4 @@ async fn connection(stream: TcpStream, routes: Router, shared: Arc<Shared>) {
     }
     // An error here is the client's, and there is nobody left to tell.
     let _ = serving.await;
-}
-
-fn refuse(status: u16, message: impl Into<String>) -> Reply {
-    Fault::new(status, Fault::INVALID_REQUEST, message).reply(&Value::Null)
-}
-
-impl IntoResponse for Reply {
-    fn into_response(self) -> Response {
-        let mut response = Response::new(self.json.into());
-        *response.status_mut() = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if self.status == 401 {
-            response.headers_mut().insert("www-authenticate", HeaderValue::from_static("Bearer"));
-        }
-        response
-    }
 }

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use skillfile_lang::Value;
 
-use super::{READ_TIMEOUT, Shared, refuse};
-use crate::REQUEST_BYTES;
+use super::{Refusal, Shared, body};
 use crate::mcp::{self, Envelope, Fault, Headers, Reply};
 
 pub(super) async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Result<Response, Reply> {
@@ -31,7 +29,7 @@ pub(super) async fn handle(State(shared): State<Arc<Shared>>, request: Request) 
             .and_then(header)
             .filter(|it| !it.is_empty()),
     };
-    let message = mcp::parse(&read(body).await?)?;
+    let message = mcp::parse(&body::read(body).await.map_err(Refusal::for_rpc)?)?;
     let id = message.get("id").cloned().unwrap_or(Value::Null);
     let ends_with_connection = mcp::is_cancelled_by_hanging_up(&message);
     let mut interrupt = shared.interrupt.subscribe();
@@ -45,16 +43,4 @@ pub(super) async fn handle(State(shared): State<Arc<Shared>>, request: Request) 
     let reply = if ends_with_connection { answering.await } else { tokio::spawn(answering).await.ok().flatten() };
     let reply = reply.ok_or_else(|| Fault::new(503, Fault::INTERNAL, "the call was interrupted").reply(&id))?;
     Ok(reply.map_or_else(|| StatusCode::ACCEPTED.into_response(), IntoResponse::into_response))
-}
-
-async fn read(body: Body) -> Result<Bytes, Reply> {
-    let too_large =
-        || refuse(413, format!("the request is over the limit of {} MiB, or was cut short", REQUEST_BYTES >> 20));
-    if body.size_hint().lower() > REQUEST_BYTES as u64 {
-        return Err(too_large());
-    }
-    let bytes = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, REQUEST_BYTES)).await;
-    bytes
-        .map_err(|_| refuse(408, format!("the request did not arrive within {READ_TIMEOUT:?}")))?
-        .map_err(|_| too_large())
 }

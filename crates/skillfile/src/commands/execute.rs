@@ -1,10 +1,10 @@
 use serde::Serialize;
 use skillfile_lang::lint::errors_in_text;
-use skillfile_lang::outcome::RunError;
+use skillfile_lang::outcome::{RunError, UncertainEffect};
 use skillfile_lang::render::Format;
 use skillfile_lang::suggest::excerpt;
 use skillfile_lang::{Class, Outcome, Skill, Value};
-use skillfile_runtime::{Door, Finished, Request, Runtime, Subject};
+use skillfile_runtime::{Door, Finished, MessageRecord, MessageState, Request, Runtime, Subject};
 
 use super::lint::show_findings;
 use crate::exit::{Error, Exit, Result};
@@ -67,6 +67,9 @@ impl Execute {
             output::print(text)?;
         }
         mention_what_went_otherwise(&outcome);
+        if let Some(id) = &trace_id {
+            mention_undelivered(&runtime.flush_messages(id).await?);
+        }
         outcome.errors.iter().try_for_each(|error| report(error, skill, &self.skill.text()))?;
         if let Some(id) = trace_id.filter(|_| self.trace.as_deref() == Some("on")) {
             output::note(&format!("recorded as run {id}"));
@@ -92,18 +95,31 @@ fn mention_what_went_otherwise(outcome: &Outcome) {
         let (value, target) = (excerpt(&fallback.value.to_json()), &fallback.target);
         output::warn(&format!("target `{target}` used the fallback {value}: {}", fallback.reason));
     }
-    for receipt in outcome.agent_delivery_receipts.iter().chain(&outcome.agent_wake_receipts) {
-        if ["delivery_skipped", "wake_skipped"].iter().any(|flag| receipt.get(flag).is_some_and(Value::is_truthy)) {
-            let [agent, reason] =
-                ["agent_id", "reason"].map(|it| receipt.get(it).map(Value::to_text).unwrap_or_default());
-            output::warn(&format!("nothing was delivered to `{agent}`: {reason}"));
-        }
-    }
-    for effect in &outcome.uncertain_effects {
+    mention_uncertain(&outcome.uncertain_effects);
+}
+
+pub fn mention_uncertain(effects: &[UncertainEffect]) {
+    for UncertainEffect { op, target, .. } in effects {
         output::warn(&format!(
-            "`{}` in target `{}` was cut off and may have taken effect; check before you run it again",
-            effect.op, effect.target
+            "`{op}` in target `{target}` was cut off and may have taken effect; check before you run it again"
         ));
+    }
+}
+
+fn mention_undelivered(messages: &[MessageRecord]) {
+    for MessageRecord { agent, state, last_error, .. } in messages {
+        let cause = last_error.as_deref().unwrap_or("its turn did not come");
+        match state {
+            MessageState::Failed | MessageState::Unrouted => {
+                output::warn(&format!("nothing was delivered to `{agent}`: {cause}"))
+            }
+            MessageState::Pending => {
+                output::warn(&format!(
+                    "a message for `{agent}` stays in the outbox, from which `skillfile serve` sends it: {cause}"
+                ));
+            }
+            _ => {}
+        }
     }
 }
 

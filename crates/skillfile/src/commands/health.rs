@@ -2,7 +2,7 @@ use skillfile_runtime::{HealthFilter, Runtime};
 
 use crate::exit::{Exit, Result};
 use crate::output::table::{self, Cell, plain, styled};
-use crate::output::{self, PLAIN, RED, say, words};
+use crate::output::{self, PLAIN, RED, YELLOW, say, words};
 
 pub const HELP: &str = "\
 Examples:
@@ -30,7 +30,12 @@ impl Health {
         let filter =
             HealthFilter { skills: self.skill, connectors: self.connector, since_ms: self.since_ms, until_ms: None };
         let health = runtime.health(&filter)?;
-        if self.human { print_tables(&health) } else { output::print_json(&health) }.map(|()| Exit::SUCCESS)
+        if self.human {
+            print_tables(&health).and_then(|()| print_open_ends(&health))
+        } else {
+            output::print_json(&health)
+        }
+        .map(|()| Exit::SUCCESS)
     }
 }
 
@@ -45,7 +50,12 @@ fn print_tables(health: &skillfile_runtime::Health) -> Result<()> {
             let classes = skill.error_categories.iter().flat_map(|(kind, classes)| {
                 classes.iter().map(move |(class, count)| format!("{count} {class} ({kind})"))
             });
-            let others = [(skill.uncertain_effect_count, "uncertain"), (skill.unfinished_count, "unfinished")];
+            let others = [
+                (skill.uncertain_effect_count, "uncertain"),
+                (skill.unfinished_count, "unfinished"),
+                (skill.missed_count, "missed"),
+                (skill.skipped_count, "skipped"),
+            ];
             let others = others.into_iter().filter(|it| it.0 > 0).map(|(count, word)| format!("{count} {word}"));
             [
                 plain(name),
@@ -67,6 +77,30 @@ fn print_tables(health: &skillfile_runtime::Health) -> Result<()> {
         });
         say("")?;
         table::print(["CONNECTOR", "CALLS", "FAILED", "P50", "P95", "P99"], rows)?;
+    }
+    Ok(())
+}
+
+fn print_open_ends(health: &skillfile_runtime::Health) -> Result<()> {
+    if !health.stopped_runs.is_empty() {
+        let rows = health.stopped_runs.iter().map(|run| {
+            [
+                plain(&run.run_id),
+                plain(&run.skill),
+                styled(YELLOW, run.status.as_str()),
+                plain(run.note.as_deref().unwrap_or_default()),
+            ]
+        });
+        say("")?;
+        table::print(["RUN THAT NEEDS A PERSON", "SKILL", "STATUS", "WHY"], rows)?;
+    }
+    if !health.undelivered_messages.is_empty() {
+        let rows = health.undelivered_messages.iter().map(|it| {
+            let cause = plain(it.last_error.as_deref().unwrap_or_default());
+            [plain(it.count), plain(&it.skill), plain(&it.agent), styled(YELLOW, it.state.as_str()), cause]
+        });
+        say("")?;
+        table::print(["UNDELIVERED", "SKILL", "TO", "STATE", "CAUSE"], rows)?;
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 pub mod approve;
 pub mod compile;
+pub mod control;
 pub mod execute;
 pub mod hash;
 pub mod health;
@@ -9,7 +10,10 @@ pub mod init;
 pub mod lint;
 pub mod list;
 pub mod reapprove;
+pub mod replay;
 pub mod runs;
 pub mod serve;
 pub mod shell_audit;
+pub mod show;
+pub mod triggers;
 pub mod withdraw;

@@ -1,7 +1,7 @@
-//! `fires` and `replay`
+//! `fires` and `runs`
 
-use skillfile_lang::Value;
-use skillfile_runtime::{Replayed, RunRecord, Runtime};
+use skillfile_lang::suggest::excerpt;
+use skillfile_runtime::{RunFilter, RunRecord, RunStatus, Runtime};
 
 use crate::exit::{Exit, Result};
 use crate::output::table::{self, Cell, plain, styled};
@@ -14,12 +14,12 @@ Examples:
   skillfile fires report --human
   skillfile fires report --limit 1 | jq '.[0].ops'";
 
-pub const REPLAY_HELP: &str = "\
-It runs the recorded text on the recorded inputs, time and results, and prints the outcome as JSON.
-It exits with 1 if that has errors or is not the recorded outcome.
+pub const RUNS_HELP: &str = "\
+The newest run comes first. `skillfile show RUN` has all of one.
 
-Example:
-  skillfile replay \"$(skillfile fires report --limit 1 | jq -r '.[0].trace_id')\"";
+Examples:
+  skillfile runs
+  skillfile runs --status uncertain";
 
 #[derive(clap::Args)]
 pub struct Fires {
@@ -51,66 +51,63 @@ impl Fires {
     }
 }
 
-fn row(record: &RunRecord) -> [Cell; 6] {
-    let result = match record.errors.last().map(|error| &error.failure) {
-        _ if record.completed_at_ms.is_none() => styled(YELLOW, "unfinished: still running, or killed"),
-        Some(failure) => {
-            let message = skillfile_lang::suggest::excerpt(&failure.message);
-            styled(RED, format!("{}: {message}", failure.class.name()))
+#[derive(clap::Args)]
+pub struct Runs {
+    /// Only those of this skill
+    #[arg(long, value_name = "NAME")]
+    skill: Option<String>,
+    /// Only those that stand so
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(RunStatus::WORDS))]
+    status: Option<String>,
+    /// At most this many runs
+    #[arg(long, value_name = "N", default_value = "20")]
+    limit: u32,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+}
+
+impl Runs {
+    pub fn run(self, runtime: &Runtime) -> Result {
+        let filter = RunFilter { skill: self.skill, status: self.status.as_deref().and_then(RunStatus::parse) };
+        let records = runtime.runs(&filter, self.limit, self.json)?;
+        if self.json {
+            output::print_json(&records)?;
+        } else if records.is_empty() {
+            output::say("No such runs are on record.")?;
+        } else {
+            let named = |record| {
+                let [started, run, from, took, _, result] = row(record);
+                [started, run, plain(&record.skill_name), from, took, result]
+            };
+            table::print(["STARTED", "RUN", "SKILL", "FROM", "TOOK", "RESULT"], records.iter().map(named))?;
         }
-        None if !record.uncertain_effects.is_empty() => styled(YELLOW, "an effect was cut off; its outcome is unknown"),
-        None if !record.fallbacks.is_empty() => {
+        Ok(Exit::SUCCESS)
+    }
+}
+
+fn row(record: &RunRecord) -> [Cell; 6] {
+    let (status, lost) = (record.status.as_str(), record.messages.iter().filter(|it| it.last_error.is_some()).count());
+    let result = match (record.errors.last().map(|error| &error.failure), &record.note) {
+        (_, Some(note)) => styled(YELLOW, format!("{status}: {note}")),
+        _ if !record.status.has_ended() => plain(status),
+        (Some(failure), _) => {
+            let style = if matches!(record.status, RunStatus::Failed | RunStatus::Missed) { RED } else { YELLOW };
+            styled(style, format!("{}: {}", failure.class.name(), excerpt(&failure.message)))
+        }
+        _ if !record.uncertain_effects.is_empty() => styled(YELLOW, "an effect was cut off; its outcome is unknown"),
+        _ if lost > 0 => styled(YELLOW, format!("ok, with {} not delivered", words::count(lost, "message"))),
+        _ if !record.fallbacks.is_empty() => {
             styled(YELLOW, format!("ok, with {}", words::count(record.fallbacks.len(), "fallback")))
         }
-        None => styled(GREEN, "ok"),
+        _ => styled(GREEN, "ok"),
     };
     [
         plain(words::time(record.fired_at_ms)),
         plain(&record.trace_id),
-        plain(&record.trigger.name),
+        plain(record.door.as_str()),
         plain(record.duration_ms.map(|ms| words::duration(ms as f64)).unwrap_or_default()),
         plain(record.ops.len()),
         result,
     ]
-}
-
-#[derive(clap::Args)]
-pub struct Replay {
-    /// The run's id, from `skillfile fires`
-    trace_id: String,
-    /// Accepted for scripts that pass it; a replay calls no connector
-    #[arg(long = "connectors", value_name = "MODE", value_parser = ["current", "recorded"])]
-    _connectors: Option<String>,
-}
-
-impl Replay {
-    pub async fn run(self, runtime: &Runtime) -> Result {
-        let Replayed { record, outcome, matches } = runtime.replay(&self.trace_id).await?;
-        let result = Value::object([
-            ("finalVars", outcome.final_vars.into()),
-            ("emissions", Value::list(outcome.transcript)),
-            ("outputs", outcome.outputs.into()),
-            ("errors", Value::from_serialize(&outcome.errors)),
-            ("fallbacks", Value::from_serialize(&outcome.fallbacks)),
-            ("targetOrder", Value::list(outcome.target_order)),
-            ("agentDeliveryReceipts", Value::list(outcome.agent_delivery_receipts)),
-            ("agentWakeReceipts", Value::list(outcome.agent_wake_receipts)),
-        ]);
-        output::print_json(&Value::object([
-            ("replayed_trace_id", record.trace_id.into()),
-            ("replay_skill_version", record.skill_version.as_str().into()),
-            ("original_skill_version", record.skill_version.into()),
-            ("matches", matches.into()),
-            ("result", result),
-        ]))?;
-        if !matches {
-            let remedy =
-                format!("A run that was cut off cannot match. `skillfile fires {}` has its record.", record.skill_name);
-            return Err(Exit::FAILURE.because("the replay does not match the recorded run").remedy(remedy));
-        }
-        if !outcome.errors.is_empty() {
-            output::note("the replay matches the recorded run, which failed in the same way");
-        }
-        Ok(Exit::success_if(outcome.errors.is_empty()))
-    }
 }

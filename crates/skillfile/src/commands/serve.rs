@@ -7,17 +7,19 @@ use skillfile_runtime::{Runtime, VERSION};
 use skillfile_server::{HttpServer, Mode, serve_stdio};
 
 use crate::exit::{Exit, Result};
+use crate::logging;
 use crate::output::print;
 use crate::signals::Signals;
 
 pub const HTTP_HELP: &str = "\
 Point an MCP client at the URL that it prints. Any address but loopback needs a token.
+It also fires schedules, takes events and webhooks, and resumes the runs that a crash cut off.
 
 Examples:
   skillfile serve
   skillfile serve --port 8080 --connectors ./staging.json";
 
-pub const STDIO_HELP: &str = r#"It ends when stdin does.
+pub const STDIO_HELP: &str = r#"It ends when stdin does, and fires no triggers.
 
 Example, in an MCP client's settings:
   {"mcpServers": {"skillfile": {"command": "skillfile", "args": ["mcp"]}}}"#;
@@ -58,6 +60,7 @@ impl Files {
 
 pub async fn http(runtime: &Runtime, mode: Mode) -> Result {
     let pages = if matches!(mode, Mode::Dashboard) { "There are no dashboard pages yet. " } else { "" };
+    let _log = logging::start(runtime.settings());
     let server = HttpServer::bind(runtime.clone(), mode).await.map_err(|error| Exit::FAILURE.because(error))?;
     let stop = stop()?;
     print(format!(
@@ -70,6 +73,7 @@ pub async fn http(runtime: &Runtime, mode: Mode) -> Result {
 }
 
 pub async fn stdio(runtime: &Runtime) -> Result {
+    let _log = logging::start(runtime.settings());
     on_a_worker(serve_stdio(runtime.clone(), stop()?)).await?.map_err(|error| Exit::FAILURE.because(error))?;
     Ok(Exit::SUCCESS)
 }

@@ -16,3 +16,12 @@ pub fn time(unix_ms: i64) -> String {
 pub fn duration(ms: f64) -> String {
     if ms < 1000.0 { format!("{} ms", (ms * 10.0).round() / 10.0) } else { format!("{:.1} s", ms / 1000.0) }
 }
+
+/// The start of a long text.
+pub fn clip(text: &str) -> String {
+    const SHOWN: usize = 400;
+    match &text[..text.floor_char_boundary(SHOWN)] {
+        start if start.len() < text.len() => format!("{start}… ({} bytes in all)", text.len()),
+        all => all.to_owned(),
+    }
+}

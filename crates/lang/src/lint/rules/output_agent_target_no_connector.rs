@@ -19,6 +19,6 @@ fn check(facts: &Facts, installation: &Installation, report: &mut Report) {
     for output in facts.agent_outputs().filter(|_| !installation.environment.has_agent_connector()) {
         let message =
             format!("no agent connector is configured, so `{}` is not delivered", excerpt(facts.source(output.span)));
-        report.add(output.span, message, "Read it from the run's `outputs`, or send it with a connector's tool.");
+        report.add(output.span, message, "The operator sets `substrate.agent_connector` in connectors.json.");
     }
 }

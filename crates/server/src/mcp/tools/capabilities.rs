@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::{Value as Json, json};
-use skillfile_config::{SkillStoreKind, Transport};
+use skillfile_config::{Route, SkillStoreKind, Transport};
 use skillfile_lang::Builtin;
 use skillfile_runtime::{Runtime, VERSION};
 
@@ -25,6 +25,7 @@ const SECTIONS: &[&str] = &[
     "shellExecution",
     "fsExecution",
     "secrets",
+    "webhooks",
 ];
 
 pub(super) const CAPABILITIES: Tool = Tool {
@@ -82,7 +83,18 @@ async fn section(runtime: &Runtime, mode: Mode, name: &str) -> Json {
         },
         "mcpConnectors" => connectors(runtime).await,
         "mcpConnectorClasses" => json!(["RemoteMcpConnector", "HttpMcpConnector"]),
-        "agentConnectors" => json!([]),
+        "agentConnectors" if wiring.agents.is_empty() => json!([]),
+        "agentConnectors" => {
+            let kind = |route: &Route| if matches!(route, Route::Inbox) { "inbox" } else { "webhook" };
+            let agents: Json =
+                wiring.agents.by_agent.iter().map(|(agent, route)| (agent.as_str(), kind(route))).collect();
+            let facts = json!({ "agents": agents, "other_agents": wiring.agents.default.as_ref().map(kind) });
+            json!([part(runtime, "primary", "agent_connector", "outbox", Ok(facts))])
+        }
+        "supervisor" => json!(
+            settings.supervisor_skill.as_ref().map(|it| json!({ "skill": it, "agent": settings.supervisor_agent }))
+        ),
+        "webhooks" => settings.hooks.keys().map(String::as_str).collect(),
         "securedApproval" => json!({
             "enabled": settings.secured_mode,
             "public_key_present": runtime.keys().can_verify(),
@@ -95,7 +107,7 @@ async fn section(runtime: &Runtime, mode: Mode, name: &str) -> Json {
             json!({ "allowlist": settings.fs_allowlist.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>() })
         }
         "secrets" => settings.secrets.keys().map(String::as_str).collect(),
-        // Triggers are in the database, and no supervisor runs.
+        // Triggers are in the database.
         _ => Json::Null,
     }
 }

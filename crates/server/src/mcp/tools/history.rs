@@ -8,6 +8,16 @@ use super::{Call, Nature, Outcome, Tool, answer};
 
 const WEEK_MS: i64 = 7 * 86_400_000;
 
+pub(super) const RUN: Tool = Tool {
+    name: "run_read",
+    title: "Read a run",
+    description: "A run's `status`, output and errors, what each effect was asked and answered, and what became of its \
+        messages.",
+    nature: Nature::Reads,
+    parameters: &[required("run_id", Kind::Text, "The `trace_id` of a run, or the `run_id` of an event.")],
+    run: |call| Box::pin(run_read(call)),
+};
+
 pub(super) const DATA_READ: Tool = Tool {
     name: "data_read",
     title: "Read a record",
@@ -20,7 +30,8 @@ pub(super) const DATA_READ: Tool = Tool {
 pub(super) const HEALTH: Tool = Tool {
     name: "health_metrics",
     title: "Count runs and failures",
-    description: "Runs and errors for each skill, and calls and latency for each connector, over the last day by default.",
+    description: "Runs and errors for each skill, and calls and latency for each connector, over the last day by default. \
+        Also the runs that need a person, and messages that have not arrived.",
     nature: Nature::Reads,
     parameters: &[
         optional("skills", TEXTS, ""),
@@ -42,6 +53,11 @@ pub(super) const BLOCKED: Tool = Tool {
     ],
     run: |call| Box::pin(blocked(call)),
 };
+
+async fn run_read(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
+    let id = arguments.given("run_id").to_owned();
+    answer(&runtime.blocking(move |runtime| runtime.run_record(&id)).await?)
+}
 
 async fn data_read(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     let id = arguments.given("id").to_owned();

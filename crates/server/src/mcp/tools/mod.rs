@@ -4,6 +4,7 @@ mod authoring;
 mod capabilities;
 mod catalogue;
 mod history;
+mod inbox;
 mod parameters;
 mod running;
 mod triggers;
@@ -20,7 +21,7 @@ use skillfile_runtime::{Error, Runtime};
 use super::{Envelope, Fault, Mcp};
 use crate::Mode;
 
-const TOOLS: [&Tool; 17] = [
+const TOOLS: [&Tool; 20] = [
     &authoring::HELP,
     &catalogue::LIST,
     &catalogue::PREFLIGHT,
@@ -31,6 +32,7 @@ const TOOLS: [&Tool; 17] = [
     &authoring::WRITE,
     &authoring::STATUS,
     &capabilities::CAPABILITIES,
+    &history::RUN,
     &history::DATA_READ,
     &history::HEALTH,
     &history::BLOCKED,
@@ -38,6 +40,8 @@ const TOOLS: [&Tool; 17] = [
     &triggers::REGISTER,
     &triggers::UNREGISTER,
     &triggers::SET_ENABLED,
+    &inbox::READ,
+    &inbox::ACKNOWLEDGE,
 ];
 
 struct Tool {
@@ -66,6 +70,8 @@ struct Call<'a> {
     mode: Mode,
     arguments: Arguments<'a>,
     caller: Option<String>,
+    /// It came over HTTP.
+    is_remote: bool,
 }
 
 type Outcome = Result<Answer, Error>;
@@ -125,7 +131,13 @@ pub(super) async fn call(
         Ok(arguments) => arguments,
         Err(message) => return Ok(Error::Refused(message).into()),
     };
-    let call = Call { runtime: &mcp.runtime, mode: mcp.mode, arguments, caller: envelope.caller.clone() };
+    let call = Call {
+        runtime: &mcp.runtime,
+        mode: mcp.mode,
+        arguments,
+        caller: envelope.caller.clone(),
+        is_remote: envelope.headers.is_some(),
+    };
     Ok((tool.run)(call).await.unwrap_or_else(Answer::from))
 }
 

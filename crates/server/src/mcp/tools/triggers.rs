@@ -8,7 +8,8 @@ use super::{Call, Nature, Outcome, Tool, answer};
 pub(super) const LIST: Tool = Tool {
     name: "list_triggers",
     title: "List triggers",
-    description: "The triggers in the headers of approved skills, and those from register_trigger.",
+    description: "The triggers in the headers of approved skills, and those from register_trigger, each schedule with \
+        its `nextFireAt` in Unix seconds.",
     nature: Nature::Reads,
     parameters: &[optional("skill", Kind::Text, ""), optional("source", TRIGGER_SOURCE, "")],
     run: |call| Box::pin(list(call)),
@@ -18,7 +19,7 @@ pub(super) const REGISTER: Tool = Tool {
     name: "register_trigger",
     title: "Register a trigger",
     description: "Stores a schedule or an event for a skill. It waits for `skillfile approve NAME` unless the operator \
-        trusts clients. This version stores triggers and does not fire them.",
+        trusts clients.  A schedule follows the skill's `# Timezone:`.",
     nature: Nature::Adds,
     parameters: &[
         required("skill_name", Kind::Text, ""),

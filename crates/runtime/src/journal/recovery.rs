@@ -1,0 +1,142 @@
+//! What becomes of a run that was cut off: by the death of its process, and then by a person's decision.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use skillfile_lang::outcome::UncertainEffect;
+use skillfile_lang::{Class, Failure, Outcome, Text};
+
+use super::{Door, RunEnd, RunStatus, queue, retention};
+use crate::presence;
+
+/// A run whose process has died this often with the run no further on may be the cause.
+const DEATHS: u32 = 10;
+
+/// An effect that was started, is not known to be repeatable, and was never seen to end.
+const IN_DOUBT: &str = "run = ?1 AND duration_us IS NULL AND NOT repeatable";
+
+/// A run that has not ended.
+pub(crate) struct Open {
+    pub(crate) id: String,
+    pub(crate) skill: String,
+    pub(crate) state: RunStatus,
+    pub(crate) owner: String,
+    pub(crate) is_stored: bool,
+    pub(crate) resumes: bool,
+    pub(crate) note: Option<String>,
+    pub(super) began_ms: Option<i64>,
+    door: Door,
+    is_cancelled: bool,
+    /// Counting the death that would be found now.
+    deaths: u32,
+    progress: u32,
+}
+
+const OPEN: &str = "
+    SELECT run, skill, state, coalesce(owner, ''), resumes, note, began_ms, door, is_cancelled, deaths, progress, is_stored,
+           (SELECT coalesce(max(number), 0) FROM effects e WHERE e.run = o.run)
+    FROM open_runs o";
+
+fn from_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Open> {
+    let (id, skill, state, owner, resumes, note, began_ms, door, is_cancelled, deaths, before, is_stored, progress) =
+        row.try_into()?;
+    let (deaths, before): (u32, u32) = (deaths, before);
+    let deaths = if progress == before { deaths + 1 } else { 1 };
+    Ok(Open { id, skill, state, owner, is_stored, resumes, note, began_ms, door, is_cancelled, deaths, progress })
+}
+
+pub(crate) fn find(connection: &Connection, id: &str) -> rusqlite::Result<Option<Open>> {
+    connection.prepare_cached(&format!("{OPEN} WHERE run = ?"))?.query_row([id], from_row).optional()
+}
+
+pub(crate) fn running(connection: &Connection) -> rusqlite::Result<Vec<Open>> {
+    connection.prepare_cached(&format!("{OPEN} WHERE state = 'running'"))?.query_map([], from_row)?.collect()
+}
+
+pub(super) fn past_the_queue(connection: &Connection) -> rusqlite::Result<Vec<Open>> {
+    connection.prepare_cached(&format!("{OPEN} WHERE state != 'queued'"))?.query_map([], from_row)?.collect()
+}
+
+/// The running runs that a person has asked to stop.
+pub(crate) fn cancelled(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+    let sql = "SELECT run FROM open_runs WHERE state = 'running' AND is_cancelled";
+    connection.prepare_cached(sql)?.query_map([], |row| row.get(0))?.collect()
+}
+
+pub(crate) fn in_doubt(connection: &Connection, id: &str) -> rusqlite::Result<Vec<UncertainEffect>> {
+    let sql = format!(
+        "SELECT target, op_kind, iif(connector IS NULL, op_kind, concat_ws('.', connector, subject)) FROM effects WHERE {IN_DOUBT}"
+    );
+    let effect = |row: &rusqlite::Row<'_>| {
+        let (target, op_kind, op): (String, String, String) = row.try_into()?;
+        Ok(UncertainEffect::new(&target, &op_kind, op))
+    };
+    connection.prepare_cached(&sql)?.query_map([id], effect)?.collect()
+}
+
+impl Open {
+    /// Where it stands if its process has died, and why that needs a person.
+    pub(crate) fn fate(&self, connection: &Connection) -> rusqlite::Result<(RunStatus, Option<&'static str>)> {
+        // A caller's plain commands are recorded before they start, but not synced.
+        let may_have_gap = self.door.is_attended() && !presence::is_of_this_boot(&self.owner);
+        Ok(if self.is_cancelled {
+            (RunStatus::Cancelled, None)
+        } else if !in_doubt(connection, &self.id)?.is_empty() {
+            (RunStatus::Uncertain, Some("it was cut off in an effect that may have taken place"))
+        } else if may_have_gap {
+            (
+                RunStatus::Interrupted,
+                Some("the machine went down, so commands after the last recorded one may have run"),
+            )
+        } else if !self.resumes {
+            (RunStatus::Interrupted, Some("the command that ran it was killed"))
+        } else if self.deaths >= DEATHS {
+            (RunStatus::Interrupted, Some("its server has died ten times with the run at the same point"))
+        } else {
+            (RunStatus::Queued, None)
+        })
+    }
+
+    /// Its process has died.
+    pub(crate) fn recover(&self, connection: &Connection) -> rusqlite::Result<RunStatus> {
+        let (state, note) = self.fate(connection)?;
+        if state == RunStatus::Cancelled {
+            return self.end(connection, cancellation()).map(|()| state);
+        }
+        // From here on nobody waits for it, so it needs a lane.
+        let sql =
+            "UPDATE open_runs SET state = ?, note = ?, deaths = ?, progress = ?, lane = iif(lane = '', skill, lane)
+                   WHERE run = ?";
+        connection.prepare_cached(sql)?.execute(params![state, note, self.deaths, self.progress, self.id])?;
+        if self.resumes && state != RunStatus::Queued {
+            queue::report(connection, &self.id)?;
+        }
+        Ok(state)
+    }
+
+    /// Ends it without running it any further.
+    pub(crate) fn end(&self, connection: &Connection, failure: Failure) -> rusqlite::Result<()> {
+        let uncertain_effects = in_doubt(connection, &self.id)?;
+        let outcome = Outcome { uncertain_effects, ..Outcome::refused(&self.skill, failure) };
+        let end = RunEnd { began_ms: self.began_ms, ..RunEnd::new(&outcome, crate::unix_ms()) };
+        end.close(connection, &self.id).and_then(|_| retention::renew(connection, &self.id))
+    }
+
+    pub(crate) fn ask_to_stop(&self, connection: &Connection) -> rusqlite::Result<()> {
+        connection.execute("UPDATE open_runs SET is_cancelled = true WHERE run = ?", [&self.id]).map(drop)
+    }
+
+    /// The effects in doubt count as done if there is a `result`, which is JSON, and are done again otherwise.
+    pub(crate) fn release(&self, connection: &Connection, result: Option<&str>, by: &Text) -> rusqlite::Result<()> {
+        let sql = format!(
+            "UPDATE effects SET result = ?2, duration_us = iif(?2 IS NULL, NULL, 0), repeatable = ?2 IS NULL, note = ?3
+             WHERE {IN_DOUBT}"
+        );
+        let note = format!("cut off; {by} chose to {} it", if result.is_some() { "skip" } else { "retry" });
+        connection.execute(&sql, params![self.id, result, note])?;
+        let sql = "UPDATE open_runs SET state = 'queued', note = NULL, deaths = 0 WHERE run = ?";
+        connection.execute(sql, [&self.id]).and_then(|_| retention::renew(connection, &self.id))
+    }
+}
+
+pub(crate) fn cancellation() -> Failure {
+    Failure::new(Class::Cancelled, "the run was cancelled")
+}

@@ -1,0 +1,95 @@
+//! What the journal holds of a run's effects, as answers for a run that goes the same way again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use skillfile_lang::effect::Loaded;
+use skillfile_lang::{Class, Failure, Value};
+
+use crate::Runtime;
+use crate::document::Document;
+use crate::journal::EffectRecord;
+
+#[derive(Default)]
+pub(super) struct Recording {
+    pub(super) effects: Vec<EffectRecord>,
+    /// An effect that was cut off and done again has two records, of which this is the later.
+    by_key: HashMap<String, usize>,
+    sources: Mutex<HashMap<String, Arc<Document>>>,
+}
+
+pub(super) fn load_request(name: &str) -> Value {
+    Value::object([("effect", "skill".into()), ("name", name.into())])
+}
+
+pub(super) fn load_result(loaded: &Loaded, source: &Document) -> Value {
+    Value::object([("source_hash", source.hash.as_str().into()), ("author", loaded.author.clone().into())])
+}
+
+/// The key under which a deadline or a cancellation is recorded that struck between effects.
+pub(super) fn step_key(steps: u64) -> String {
+    format!("#step.{steps}")
+}
+
+pub(super) fn interrupted() -> Failure {
+    Failure::new(Class::Interrupted, "the run was stopped before its end")
+}
+
+impl EffectRecord {
+    pub(super) fn asks(&self, request: &Value) -> bool {
+        self.request.as_ref().is_some_and(|recorded| recorded.to_json() == request.to_json())
+    }
+
+    pub(super) fn answer(&self) -> Result<Value, Failure> {
+        match (&self.error, self.duration_us) {
+            (Some(failure), _) => Err(failure.clone()),
+            (None, Some(_)) => Ok(self.result.clone().unwrap_or_default()),
+            (None, None) => Err(Failure { uncertain: true, ..interrupted() }),
+        }
+    }
+}
+
+impl Recording {
+    /// It leaves out the effects that were cut off and are to be done again.
+    pub(super) fn new(mut effects: Vec<EffectRecord>) -> Self {
+        effects.retain(|effect| effect.duration_us.is_some() || !effect.repeatable);
+        let by_key = effects.iter().enumerate().map(|(index, effect)| (effect.key.clone(), index)).collect();
+        Self { effects, by_key, sources: Mutex::default() }
+    }
+
+    pub(super) fn index(&self, key: &str) -> Option<usize> {
+        self.by_key.get(key).copied()
+    }
+
+    /// `None` if the run did not get here.
+    pub(super) fn answer(&self, key: &str, request: impl FnOnce() -> Value) -> Option<Result<Value, Failure>> {
+        let effect = &self.effects[self.index(key)?];
+        Some(match effect.asks(&request()) {
+            true => effect.answer(),
+            false => Err(Failure::new(
+                Class::Journal,
+                format!("at `{key}` the run asks for something else than its record has"),
+            )),
+        })
+    }
+
+    pub(super) fn stop_at(&self, steps: u64) -> Result<(), Failure> {
+        let stop = (!self.effects.is_empty()).then(|| self.index(&step_key(steps))).flatten();
+        stop.map_or(Ok(()), |index| self.effects[index].answer().map(drop))
+    }
+
+    /// The child that a recorded `load_result` names.
+    pub(super) fn child(
+        &self,
+        runtime: &Runtime,
+        name: &str,
+        found: &Value,
+    ) -> Result<(Loaded, Arc<Document>), Failure> {
+        let text = |field| found.get(field).and_then(Value::as_str);
+        let (hash, mut sources) = (text("source_hash").unwrap_or_default(), self.sources.lock());
+        let source = sources.get(hash).cloned().map_or_else(|| runtime.pinned(name, hash), Ok)?;
+        sources.insert(hash.to_owned(), source.clone());
+        Ok((Loaded { name: name.into(), program: source.program()?, author: text("author").map(Into::into) }, source))
+    }
+}

@@ -1,0 +1,30 @@
+//! Runs that nobody waits for. Schedules, events and the supervisor only put them in the journal's queue, from which
+//! any server of the home takes them.
+
+mod control;
+mod cron;
+mod events;
+mod supervisor;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+pub use control::Decision;
+pub use events::{Accepted, Delivery, Event, Rejection};
+use skillfile_lang::tree::Overlap;
+pub use worker::Worker;
+
+use crate::journal::queue::Lane;
+use crate::journal::{Door, RunRow};
+
+impl RunRow {
+    /// Without `# Overlap:`, a skill's scheduled runs keep clear of each other and its events run side by side.
+    fn lane(&self) -> Lane {
+        match self.source.skill.headers.overlap {
+            None if self.door == Door::Cron => Lane { name: format!("{}/cron", self.skill), is_exclusive: true },
+            overlap => {
+                Lane { name: self.skill.to_string(), is_exclusive: overlap.is_some_and(|it| it != Overlap::Allow) }
+            }
+        }
+    }
+}

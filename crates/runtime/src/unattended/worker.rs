@@ -1,0 +1,181 @@
+//! What a server does besides answering requests: it fires schedules, runs what is queued, and keeps the home tidy.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use skillfile_lang::{Class, Failure};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use crate::error::{Error, Result};
+use crate::journal::Durability;
+use crate::journal::queue::{self, Claimed};
+use crate::metrics::Metrics;
+use crate::presence::{Bell, Presence, Role};
+use crate::{Runtime, unix_ms};
+
+/// Timers stand still while a machine sleeps, and some changes announce themselves to nobody.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+/// How soon the runs of another server are taken over when it dies.
+const WATCH_OTHERS: Duration = Duration::from_secs(1);
+const AFTER_ERROR: Duration = Duration::from_secs(2);
+/// An editor saves a file in several steps.
+const SETTLE: Duration = Duration::from_millis(100);
+
+pub struct Worker {
+    runtime: Runtime,
+    presence: Presence,
+    bell: Bell,
+    up_since_ms: i64,
+}
+
+impl Runtime {
+    /// Whether any process serves this home.
+    pub fn has_server(&self) -> bool {
+        !self.roll().servers().is_empty()
+    }
+
+    /// Makes this process a server of the home. Nothing fires until [`Worker::run`].
+    pub fn worker(&self) -> Result<Worker> {
+        self.prepare_to_serve()?;
+        let (presence, bell) = self.roll().join(Role::Server)?;
+        self.0.metrics.get_or_init(Metrics::default);
+        self.0.is_server.store(true, Ordering::Relaxed);
+        Ok(Worker { runtime: self.clone(), presence, bell, up_since_ms: unix_ms() })
+    }
+}
+
+impl Worker {
+    /// After `stop`, the runs under way get the time of `SKILLSCRIPT_DRAIN_SECONDS`. In its second half they start no
+    /// new effect, so that few are cut off inside one. What is left goes on in the next server.
+    pub async fn run(self, stop: impl Future<Output = ()>) {
+        let (runtime, mut runs) = (&self.runtime, JoinSet::new());
+        if let Some(Err(failure)) =
+            runtime.settings().supervisor_skill.as_ref().map(|it| runtime.admit_stored(it, false))
+        {
+            tracing::error!(cause = failure.message, "the supervisor cannot run");
+        }
+        let work = async {
+            // Before the first fire, which must know whether it overlaps a run that is to be resumed.
+            report(runtime.blocking(Runtime::recover).await);
+            tokio::join!(self.dispatch(&mut runs), self.schedule(), self.keep_house());
+        };
+        let serve = async {
+            tokio::select! { () = stop => {}, () = work => {} }
+        };
+        tokio::select! { () = serve => {}, () = self.listen() => {} }
+
+        tracing::info!(runs = runs.len(), "draining");
+        let half = runtime.settings().drain / 2;
+        let drain = async {
+            let _ = timeout(half, async { while runs.join_next().await.is_some() {} }).await;
+            runtime.0.is_parking.store(true, Ordering::Relaxed);
+            let _ = timeout(half, async { while runs.join_next().await.is_some() {} }).await;
+        };
+        tokio::select! { () = drain => {}, () = self.listen() => {} }
+        runs.shutdown().await;
+        runtime.dismiss_courier(half).await;
+        // All is written before another server can see that this one is gone.
+        report(async { runtime.journal()?.commit(Durability::Synced).await }.await);
+        drop(self.presence);
+        runtime.roll().ring_servers();
+    }
+
+    async fn listen(&self) {
+        loop {
+            self.bell.rung().await;
+            self.runtime.heed_cancellations().await;
+            self.runtime.0.replan.notify_one();
+            self.runtime.0.look_around.notify_one();
+        }
+    }
+
+    async fn dispatch(&self, runs: &mut JoinSet<()>) {
+        let (runtime, limit) = (&self.runtime, self.runtime.settings().max_concurrent_runs);
+        loop {
+            while runs.try_join_next().is_some() {}
+            let (owner, room) = (self.presence.name.clone(), limit - runs.len() as u32);
+            // No skill takes all the room.
+            let claim =
+                move |it: &_| Ok((queue::claim(it, &owner, room, limit.div_ceil(2))?, queue::new_incidents(it)?));
+            let round = async {
+                let (claimed, incidents) = runtime.journal()?.transact(Durability::Written, 0, claim).await?;
+                claimed.into_iter().for_each(|claimed| _ = runs.spawn(see_through(runtime.clone(), claimed)));
+                if incidents.is_empty() { Ok(false) } else { runtime.supervise(incidents).await.map(|()| true) }
+            };
+            match report(round.await) {
+                None => sleep(AFTER_ERROR).await,
+                Some(true) => {}
+                Some(false) => {
+                    tokio::select! { Some(_) = runs.join_next() => {}, () = runtime.0.dispatch.notified() => {} }
+                }
+            }
+        }
+    }
+
+    async fn schedule(&self) {
+        let runtime = &self.runtime;
+        let _watcher = self.watch_skills().inspect_err(|error| {
+            tracing::warn!(cause = %error, "a schedule that is edited in a file takes up to a minute to be noticed");
+        });
+        loop {
+            let pause = match report(runtime.fire_due(unix_ms(), self.up_since_ms).await) {
+                Some(Some(next_ms)) => Duration::from_millis((next_ms - unix_ms()).max(0) as u64).min(LONGEST_SLEEP),
+                Some(None) => LONGEST_SLEEP,
+                None => AFTER_ERROR,
+            };
+            let _ = timeout(pause, runtime.0.replan.notified().then(|()| sleep(SETTLE))).await;
+        }
+    }
+
+    fn watch_skills(&self) -> notify::Result<RecommendedWatcher> {
+        let runtime = self.runtime.clone();
+        let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                runtime.0.replan.notify_one();
+            }
+        })?;
+        let directory = &self.runtime.settings().skills_dir;
+        crate::home::create_private_dir(directory)?;
+        watcher.watch(directory, RecursiveMode::NonRecursive).map(|()| watcher)
+    }
+
+    async fn keep_house(&self) {
+        let runtime = &self.runtime;
+        // The others start to watch this one.
+        runtime.roll().ring_servers();
+        report(runtime.blocking(|runtime| runtime.history().map(drop)).await);
+        loop {
+            let has_company = runtime.blocking(|it| it.roll().servers().len() > 1).await;
+            report(runtime.blocking(Runtime::recover).await);
+            runtime.wake_dispatcher();
+            runtime.wake_courier();
+            report(async { runtime.journal()?.prune().await }.await);
+            let pause = if has_company { WATCH_OTHERS } else { LONGEST_SLEEP };
+            let _ = timeout(pause, runtime.0.look_around.notified()).await;
+        }
+    }
+}
+
+/// Nobody else takes a run from a live process, so it must not be left half done.
+async fn see_through(runtime: Runtime, claimed: Claimed) {
+    let failure = loop {
+        match AssertUnwindSafe(runtime.run_claimed(&claimed)).catch_unwind().await {
+            Ok(Ok(())) => return,
+            Ok(failed @ Err(Error::Storage(_))) => _ = report(failed),
+            Ok(Err(error)) => break error.into(),
+            Err(_) => break Failure::new(Class::Interrupted, "Skillfile itself failed in this run"),
+        }
+        sleep(AFTER_ERROR).await;
+    };
+    while report(runtime.end_unrun(&claimed, failure.clone()).await).is_none() {
+        sleep(AFTER_ERROR).await;
+    }
+}
+
+fn report<T>(result: Result<T>) -> Option<T> {
+    result.inspect_err(|error| tracing::error!(cause = %error, "background work failed, and will be tried again")).ok()
+}

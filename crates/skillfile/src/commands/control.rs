@@ -1,0 +1,77 @@
+//! `resume` and `cancel`
+
+use skillfile_lang::Value;
+use skillfile_runtime::{Decision, RunStatus, Runtime};
+
+use super::show::timeline;
+use crate::exit::{Exit, Result};
+use crate::output;
+use crate::signals::interruptible;
+
+pub const RESUME_HELP: &str = "\
+No finished effect is done again. An uncertain run was cut off inside an effect, which `skillfile show RUN` has:
+find out whether that took place, and say so. It waits for the run, and exits with 0 if that finishes.
+
+Examples:
+  skillfile resume RUN --retry
+  skillfile resume RUN --skip --result '{\"id\": 4711}'";
+
+pub const CANCEL_HELP: &str = "\
+It works on a run that is queued, running or stopped, in any process of this home. Its commands are killed.
+
+Example:
+  skillfile runs --status running
+  skillfile cancel RUN";
+
+#[derive(clap::Args)]
+pub struct Resume {
+    /// The run's id, from `skillfile runs`
+    #[arg(value_name = "RUN")]
+    id: String,
+    /// Do the uncertain effect again
+    #[arg(long, conflicts_with = "skip")]
+    retry: bool,
+    /// Go on as if the uncertain effect had succeeded
+    #[arg(long)]
+    skip: bool,
+    /// What the skipped effect gives, as JSON or else as text [default: null]
+    #[arg(long, value_name = "VALUE", requires = "skip", conflicts_with = "retry")]
+    result: Option<String>,
+    /// Print the run's record as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Resume {
+    pub async fn run(self, runtime: &Runtime) -> Result {
+        let result =
+            self.result.map(|text| Value::from_json(&text).unwrap_or_else(|_| text.into())).unwrap_or_default();
+        let decision = if self.skip { Some(Decision::Skip(result)) } else { self.retry.then_some(Decision::Retry) };
+        let record = interruptible(runtime.resume(&self.id, decision)).await??;
+        if self.json { output::print_json(&record) } else { timeline(&record) }?;
+        Ok(Exit::success_if(record.status == RunStatus::Finished))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Cancel {
+    /// The run's id, from `skillfile runs`
+    #[arg(value_name = "RUN")]
+    id: String,
+}
+
+impl Cancel {
+    pub async fn run(self, runtime: &Runtime) -> Result {
+        let (record, id) = (runtime.cancel(&self.id).await?, &self.id);
+        super::execute::mention_uncertain(&record.uncertain_effects);
+        match record.status {
+            RunStatus::Cancelled => {
+                output::say(format!("Cancelled run {id} of `{}`.", record.skill_name)).map(|()| Exit::SUCCESS)
+            }
+            RunStatus::Running => {
+                Err(Exit::FAILURE.because(format!("run {id} is told to stop, but its process has not answered")))
+            }
+            status => Err(Exit::FAILURE.because(format!("run {id} has ended by itself, as {}", status.as_str()))),
+        }
+    }
+}
