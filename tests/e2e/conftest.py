@@ -30,3 +30,11 @@ def ledger(home):
 def mock():
     with Mock() as server:
         yield server
+
+
+@pytest.fixture
+def web(home):
+    """A server that the home's skills may reach."""
+    with Mock() as server:
+        home.set(HTTP_ALLOWLIST=server.host)
+        yield server

@@ -6,11 +6,13 @@ SKILLFILE_BIN=target/release/skillfile tests/e2e/crash_drill.py KILLS [SEED]
 import http.client
 import itertools
 import json
+import sqlite3
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from random import Random
 
@@ -32,7 +34,7 @@ def prepare(home, ledger):
         '    $ ledger.read key="${ID}/read${N}"',
         '    $ ledger.write key="${ID}/loop${N}" approved="drill"',
         f"""shell(argv=["sh", "-c", "echo $0/shell >> {home.files}/lines", "${{ID}}"])""",
-        '$ data_write content="${ID}" approved="drill"',
+        '$ data_write content="${ID}/data after ${SEEN}" approved="drill"',
         'execute_skill(name="child", ID="${ID}")',
         'notify(agent="ops", message="${ID}/message")',
         '$ ledger.read key="${ID}/last"',
@@ -82,6 +84,11 @@ def drill(home, kills, seed):
         return check(home, ledger, accepted)
 
 
+def stored_data(home):
+    with closing(sqlite3.connect(home.path / "data.db")) as database:
+        return Counter(content for (content,) in database.execute("SELECT detail FROM memories"))
+
+
 def check(home, ledger, accepted):
     records = json.loads(home.cli("fires", "job", "--limit", 1_000_000).stdout)
     by_name = {record["inputs"]["ID"]: record for record in records}
@@ -93,15 +100,18 @@ def check(home, ledger, accepted):
     for (tool, key), count in ledger.calls.items():
         writes[key.split(" after ")[0]] += count * (tool == "write")
     writes.update(message["content"] for message in home.tool("inbox_read", agent="ops", limit=1_000_000)["messages"])
+    data = stored_data(home)
+    writes.update(content.split(" after ")[0] for content in data.elements())
     assert [key for key, count in writes.items() if count > 1] == [], "a write happened twice"
 
     for name, record in by_name.items():
         assert record["status"] in ("finished", "uncertain"), record
         if record["status"] == "finished":
-            steps = ("first", "loop1", "loop2", "shell", "child", "message")
+            steps = ("first", "loop1", "loop2", "shell", "data", "child", "message")
             assert [writes[f"{name}/{step}"] for step in steps] == [1] * len(steps), record
             seen = record["emissions"][0].split()[1]
             assert ledger.calls["write", f"{name}/first after {seen}"] == 1, "it forgot what it had read"
+            assert f"{name}/data after {seen}" in data, "it stored something else than it had read"
     assert home.sql("PRAGMA integrity_check") == [("ok",)]
     return Counter(record["status"] for record in records)
 

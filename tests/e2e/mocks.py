@@ -22,12 +22,17 @@ class Mock(ThreadingHTTPServer):
     def __init__(self, answer=lambda request: (200, {})):
         super().__init__(("127.0.0.1", 0), Request)
         self.answer, self.requests = answer, []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.url = f"http://{self.host}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+def ollama(content):
+    return 200, {"model": "m", "message": {"role": "assistant", "content": content}, "done": True}
 
 
 class Request(BaseHTTPRequestHandler):

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 BIN = os.environ["SKILLFILE_BIN"]
+EXAMPLES = Path(__file__).parents[2] / "examples"
 TOOL_SERVER = {
     "class": "RemoteMcpConnector",
     "config": {"command": sys.executable, "args": [str(Path(__file__).with_name("tool_server.py"))]},
@@ -68,6 +70,17 @@ class Home:
     def install(self, name, *ops, **options):
         self.file(name).parent.mkdir(parents=True, exist_ok=True)
         self.file(name).write_text(skill(name, *ops, **options))
+
+    def example(self, name):
+        self.file(name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(EXAMPLES / f"{name}.skill.md", self.file(name))
+
+    def execute(self, name, *options, status=0, **inputs):
+        given = [f"--input={key}={it if isinstance(it, str) else json.dumps(it)}" for key, it in inputs.items()]
+        return json.loads(self.cli("execute", name, "--json", *options, *given, status=status).stdout)
+
+    def replays(self, run, status=0):
+        return json.loads(self.cli("replay", run, status=status).stdout)["matches"]
 
     def cli(self, *args, status=0):
         done = subprocess.run(

@@ -118,12 +118,26 @@ def test_the_supervisor_hears_once_of_each_bad_run_and_never_of_its_own(home, le
     home.serve()
     wait_for(lambda: [it["status"] for it in home.fires("watch")] == ["failed"] * 3)
     assert json.loads(home.cli("resume", uncertain, "--skip", "--json", status=1).stdout)["status"] == "failed"
+    wait_for(lambda: [it["status"] for it in home.fires("watch")] == ["failed"] * 4)
     wait_for(lambda: not home.sql("SELECT 1 FROM incidents WHERE NOT is_handled"))
 
     [missed] = home.fires("yearly")
     assert sorted(list(it["inputs"].values()) for it in home.fires("watch")) == [
         ["fails", failed, "errored", "event:fails", "", "ops"],
+        ["hangs", uncertain, "errored", "event:hangs", "", "ops"],
         ["hangs", uncertain, "uncertain-effects", "event:hangs", "$ ledger.write", "ops"],
         ["yearly", missed["trace_id"], "missed", "cron:@yearly", "", "ops"],
     ]
     assert home.health()["perSkill"]["yearly"]["missedCount"] == 1
+
+
+def test_an_incident_waits_for_a_supervisor_that_cannot_run_yet(home, ledger):
+    home.set(SUPERVISOR_SKILL="watch")
+    home.install("watch", 'emit(text="${OUTCOME}")', headers=["Vars: OUTCOME"], status="Draft")
+    home.install("fails", "$ json_parse oops", headers=["Triggers: event: fails"])
+    home.serve()
+    home.reaches(home.event("fails"), "failed")
+    home.stop()
+    home.cli("approve", "watch")
+    home.serve()
+    wait_for(lambda: [it["emissions"] for it in home.fires("watch")] == [["errored"]])

@@ -185,3 +185,17 @@ def test_two_servers_fire_a_new_schedule_once_on_the_real_clock(home):
     instant = (marked_ms // 60_000 + 1) * 60
     time.sleep(max(0, instant + 1 - time.time()))
     wait_for(lambda: [it["emissions"] for it in home.fires("job")] == [[f"cron * * * * * {instant}"]])
+
+
+def test_a_repeat_is_still_answered_after_its_skill_is_disabled(home, ledger):
+    home.install("job", 'emit(text="x")', headers=["Triggers: event: job"])
+    home.serve()
+    _, first = home.send("job", {"Idempotency-Key": "k"})
+    home.cli("disable", "job")
+    status, again = home.send("job", {"Idempotency-Key": "k"})
+    assert (status, again["run_id"], home.send("job")[0]) == (200, first["run_id"], 404)
+
+
+def test_a_secret_that_was_not_filled_in_is_refused(home):
+    home.configure(hooks={"inbound": {"scheme": "github", "secret": "${hook_secret}"}})
+    assert "looks like a variable" in home.cli("serve", "--port", "0", status=1).stderr

@@ -89,7 +89,8 @@ def test_the_disk_stays_bounded_and_an_uncertain_run_is_kept(home, ledger):
     home.reaches(last := home.event("job", TEXT=last), "finished")
 
     assert 100 < home.sql("SELECT count(*) FROM runs")[0][0] <= 117
-    assert home.sql("SELECT (SELECT count(*) FROM effects), (SELECT count(*) FROM outbox)") == [(2, 1)]
+    # Of the pruned runs' messages, the last stays, so that `health` still tells of them.
+    assert home.sql("SELECT (SELECT count(*) FROM effects), (SELECT count(*) FROM outbox)") == [(2, 2)]
     # Unpruned, these runs take 180 MB.
     assert sum(file.stat().st_size for file in home.path.glob("skillfile.db*")) < 40e6
     assert home.sql("SELECT count(*) FROM sources")[0][0] < 190

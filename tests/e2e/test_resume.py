@@ -1,6 +1,7 @@
 """Runs that are cut off: by kill -9, by SIGTERM and by `cancel`."""
 
 import json
+import shutil
 import signal
 import threading
 from contextlib import suppress
@@ -199,3 +200,17 @@ def test_no_process_outlives_its_run(home, ledger, ending):
         wait_for(lambda: sum(map(is_alive, family)) == 1)
         home.serve()
     wait_for(lambda: not any(map(is_alive, family)))
+
+
+def test_a_live_run_is_not_taken_over_when_its_lock_files_are_deleted(home, ledger):
+    ops = "$ ledger.read key=held", '$ ledger.write key=after approved="test"'
+    home.install("job", *ops, headers=["Triggers: event: job"])
+    ledger.held.add("held")
+    home.serve()
+    run = home.event("job")
+    wait_for(lambda: ledger.calls)
+    shutil.rmtree(home.path / "live")
+    home.serve()
+    ledger.held.clear()
+    home.reaches(run, "finished")
+    assert ledger.calls["write", "after"] == 1

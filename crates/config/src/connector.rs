@@ -22,6 +22,17 @@ pub(crate) fn read(name: &str, node: &Node, context: &Context) -> Option<McpConn
     if BUILT_IN.contains(&name) {
         node.report("is the name of a built-in connector; choose another");
     }
+    let belongs = match name {
+        "agent_connector" | "local_model" | "skill_store" | "data_store" => Some("inside `substrate`"),
+        "hooks" => Some("in skillscript.config.json"),
+        _ => None,
+    };
+    if let Some(place) =
+        belongs.filter(|_| !node.is_object() || node.object().is_some_and(|it| it.get("class").is_none()))
+    {
+        node.report(format_args!("belongs {place}"));
+        return None;
+    }
     let entry = node.object()?;
     if entry.get("class").is_none() && nearest(name, ["substrate"]).is_some() {
         node.report("is not a connector; did you mean `substrate`?");

@@ -4,16 +4,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::context::Context;
+use crate::error::{did_you_mean, nearest};
 use crate::json::{Node, Object, Scope};
 use crate::layers::Layers;
 use crate::paths::Base;
 use crate::syntax::{boolean, count, header_name, host, one_of, port, positive_number, text};
 use crate::variables::{self, Origin};
-use crate::{ChildEnv, LogFormat, LogLevel, Retention, Settings, child_env, webhooks};
+use crate::{ChildEnv, HostRule, LogFormat, LogLevel, Retention, Settings, child_env, hosts, webhooks};
 
 pub(crate) const APPROVAL_PASSCODE: &str = "SKILLSCRIPT_APPROVAL_PASSCODE";
 pub(crate) const AUTH_TOKEN: &str = "SKILLSCRIPT_DASHBOARD_AUTH_TOKEN";
 pub(crate) const EVENT_TOKEN: &str = "SKILLSCRIPT_EVENT_INGRESS_AUTH_TOKEN";
+
+const BOUND_SECRETS: &str = "SKILLSCRIPT_BOUND_SECRETS";
 
 const LOG_LEVELS: &[(&str, LogLevel)] = &[
     ("off", LogLevel::Off),
@@ -49,6 +52,9 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
         shell_allowlist: layers.list("SKILLSCRIPT_SHELL_ALLOWLIST", key("shellAllowlist"), |name, _| text(name)),
         unsafe_shell: switch("SKILLSCRIPT_ENABLE_UNSAFE_SHELL", key("enableUnsafeShell")).unwrap_or(false),
         fs_allowlist: layers.list("SKILLSCRIPT_FS_ALLOWLIST", key("fsAllowlist"), |dir, base| context.path(dir, base)),
+        http_allowlist: layers
+            .list("SKILLSCRIPT_HTTP_ALLOWLIST", key("httpAllowlist"), |rule, _| HostRule::parse(rule)),
+        bound_secrets: layers.list(BOUND_SECRETS, key("boundSecrets"), |binding, _| hosts::binding(binding)),
         secured_mode: switch("SKILLSCRIPT_SECURED_MODE", None).unwrap_or(false),
         force_always_draft: switch("SKILLSCRIPT_FORCE_ALWAYS_DRAFT", key("forceAlwaysDraft")).unwrap_or(true),
         approval_key_file: key_file("SKILLSCRIPT_APPROVAL_KEY_FILE", "approval.key"),
@@ -91,9 +97,20 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
     key("mode").and_then(|mode| mode.choice(&Scope::new(), &[("serve", ()), ("dashboard", ())]));
 
     reject_another_home(context);
+    reject_misspelt_bindings(&settings, context);
     layers.reject_unknown();
     file.into_iter().chain(&dashboard).for_each(Object::reject_unknown);
     settings
+}
+
+/// The secret that was meant would be free to go anywhere.
+fn reject_misspelt_bindings(settings: &Settings, context: &Context) {
+    let unbound = || settings.secrets.keys().filter(|name| settings.bound_secrets.iter().all(|it| it.0 != **name));
+    for (name, _) in settings.bound_secrets.iter().filter(|(name, _)| !settings.secrets.contains_key(name)) {
+        if let Some(meant) = nearest(name, unbound().map(String::as_str)) {
+            context.problems.add(BOUND_SECRETS, format!("there is no secret `{name}`{}", did_you_mean(Some(meant))));
+        }
+    }
 }
 
 /// `.env` is found through the home, so it can repeat the home but not move it.

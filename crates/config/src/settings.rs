@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 
+use crate::HostRule;
+
 /// Every setting, after flags, environment, `.env`, the config file and defaults were laid over each other.
 /// Paths are absolute.
 #[derive(Debug, Clone)]
@@ -22,6 +24,9 @@ pub struct Settings {
     pub shell_allowlist: Vec<String>,
     pub unsafe_shell: bool,
     pub fs_allowlist: Vec<PathBuf>,
+    pub http_allowlist: Vec<HostRule>,
+    /// A secret that is named here goes only into `http`, and only to its hosts.
+    pub bound_secrets: Vec<(String, HostRule)>,
     pub secured_mode: bool,
     pub force_always_draft: bool,
     pub approval_key_file: PathBuf,

@@ -9,7 +9,7 @@ use secrecy::{SecretSlice, SecretString};
 use crate::connector;
 use crate::context::Context;
 use crate::json::{Node, Object, Scope, is_comment};
-use crate::syntax::http_url;
+use crate::syntax::{http_url, is_variable_name};
 
 /// How a sender signs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,6 +95,12 @@ fn hook(node: &Node, context: &Context) -> Option<Hook> {
 
 fn key(node: &Node, scheme: Scheme, context: &Context) -> Option<SecretSlice<u8>> {
     node.parsed(&Scope::new(), |secret| {
+        // Taken as it stands, it would be a secret that anybody can guess.
+        let is_reference =
+            secret.strip_prefix('$').is_some_and(is_variable_name) || secret.contains("${") || secret.starts_with("{{");
+        if is_reference {
+            return Err("looks like a variable; write that as `${NAME}`, in upper case".to_owned());
+        }
         context.credentials.borrow_mut().add_guess(&node.path, secret);
         if scheme != Scheme::Standard {
             return Ok(secret.as_bytes().to_vec().into());

@@ -4,6 +4,8 @@
 pub struct ConnectorError {
     pub(crate) fate: Fate,
     pub(crate) message: String,
+    /// How long the server has asked to be left alone.
+    pub retry_after: Option<std::time::Duration>,
 }
 
 /// What became of a failed request.
@@ -26,7 +28,7 @@ impl ConnectorError {
     }
 
     pub(crate) fn new(fate: Fate, message: impl Into<String>) -> Self {
-        Self { fate, message: message.into() }
+        Self { fate, message: message.into(), retry_after: None }
     }
 
     pub(crate) fn unsent(message: impl Into<String>) -> Self {

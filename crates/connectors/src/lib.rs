@@ -1,9 +1,10 @@
-//! Clients for the outside services that skills call: MCP servers, language models and webhooks.
+//! Clients for the outside services that skills call: MCP servers, language models, webhooks and plain HTTP.
 //!
 //! Nothing here decides whether a call is allowed or how long it may take. The caller does both,
 //! and ends a call by dropping its future.
 
 mod error;
+pub mod fetch;
 mod mcp;
 mod model;
 mod redact;

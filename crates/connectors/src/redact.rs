@@ -64,7 +64,7 @@ impl Redactor {
             message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
             message.push('…');
         }
-        ConnectorError::new(error.fate, format!("{subject}: {message}"))
+        ConnectorError { message: format!("{subject}: {message}"), ..error }
     }
 
     /// Most arguments are paths that an error needs to name, so only labelled ones are hidden.

@@ -1,12 +1,12 @@
-//! HTTP plumbing shared by MCP servers and models.
+//! HTTP plumbing shared by all clients.
 
 use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::header::HeaderValue;
+use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::redirect::Policy;
-use reqwest::{Client, Response, StatusCode, Url};
+use reqwest::{Client, ClientBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
 use crate::error::{ConnectorError, Result};
@@ -35,23 +35,37 @@ pub(crate) fn client_for(url: &Url) -> Result<Client> {
             attempt.stop()
         }
     });
-    let mut builder = Client::builder()
+    build(builder_for(url).redirect(redirects))
+}
+
+pub(crate) fn builder_for(url: &Url) -> ClientBuilder {
+    let builder = Client::builder()
         .user_agent(concat!("skillfile/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirects)
         .referer(false)
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT);
-    if is_loopback(url) {
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            // Reading the system's roots takes milliseconds, and nothing here can use them.
-            builder = builder.tls_certs_only([]);
-        }
+    match (is_loopback(url), url.scheme()) {
+        // Reading the system's roots takes milliseconds, and nothing here can use them.
+        (true, "http") => builder.no_proxy().tls_certs_only([]),
+        (true, _) => builder.no_proxy(),
+        (false, _) => builder,
     }
+}
+
+pub(crate) fn build(builder: ClientBuilder) -> Result<Client> {
     builder.build().map_err(|error| ConnectorError::unsent(format!("cannot set up HTTP: {}", root_cause(&error))))
 }
 
-fn is_loopback(url: &Url) -> bool {
+/// In seconds, or as a date.
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    text.parse().ok().map(Duration::from_secs).or_else(|| {
+        let time = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+        Some(Duration::from_millis((time.as_millisecond() - jiff::Timestamp::now().as_millisecond()).try_into().ok()?))
+    })
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     match host.trim_matches(['[', ']']).parse::<IpAddr>() {
         Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
@@ -66,15 +80,20 @@ pub(crate) fn secret_header(name: &str, value: &str) -> Result<HeaderValue> {
     Ok(value)
 }
 
-pub(crate) async fn read_body(mut response: Response) -> Result<Vec<u8>> {
+pub(crate) async fn read_body(response: Response) -> Result<Vec<u8>> {
+    read_up_to(response, MAX_MESSAGE_BYTES).await?.ok_or_else(oversized_message)
+}
+
+/// `None` if there is more.
+pub(crate) async fn read_up_to(mut response: Response, limit: usize) -> Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(network_error)? {
-        if body.len() + chunk.len() > MAX_MESSAGE_BYTES {
-            return Err(oversized_message());
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(body)
+    Ok(Some(body))
 }
 
 pub(crate) fn oversized_message() -> ConnectorError {

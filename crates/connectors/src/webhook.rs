@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, StatusCode, Url};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -46,11 +46,11 @@ impl WebhookSender {
         if status.is_success() {
             return Ok(());
         }
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.trim().parse().ok());
+        let retry_after = web::retry_after(response.headers());
         let said = response.chunk().await.ok().flatten().unwrap_or_default();
         Err(Undelivered {
             is_final: status == StatusCode::GONE,
-            retry_after: retry_after.map(Duration::from_secs),
+            retry_after,
             ..failed(web::status_error(status, &String::from_utf8_lossy(&said)))
         })
     }

@@ -31,7 +31,7 @@ impl Builtin {
     /// Besides `timeout` and `approved`, which every call takes.
     pub fn arguments(self) -> &'static [&'static str] {
         match self {
-            Self::Llm => &["prompt", "maxTokens", "model"],
+            Self::Llm => &["prompt", "maxTokens", "model", "choices", "schema"],
             Self::DataRead => &[
                 "query",
                 "mode",
@@ -93,6 +93,7 @@ impl Action {
         match self {
             Self::FileWrite { .. } | Self::Shell(Shell::Script(_)) => true,
             Self::Shell(shell) => shell.binary().is_some_and(is_destructive_binary),
+            Self::Http(http) => http.fixed_method().is_none_or(|method| crate::http::is_mutation(&method)),
             Self::Tool(call) => call.builtin().map_or_else(|| is_mutating_name(&call.tool.text), Builtin::mutates),
             _ => false,
         }

@@ -33,12 +33,26 @@ impl Schedule {
     }
 }
 
+const FIELDS: [&str; 5] =
+    ["minute, 0 to 59", "hour, 0 to 23", "day of month, 1 to 31", "month, 1 to 12", "day of week, 0 to 7"];
+
 fn parse(expression: &str) -> Result<Cron, String> {
     if !expression.starts_with('@') && expression.split_whitespace().count() != 5 {
         return Err("a schedule has five fields: minute, hour, day of month, month and day of week".to_owned());
     }
     let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true);
-    parser.fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(expression).map_err(|error| error.to_string())
+    let parser = parser.fixed_time_rule(FixedTimeRule::NoWildcard).build();
+    parser.parse(expression).map_err(|error| {
+        let fails_alone = |&(at, field): &(usize, &str)| {
+            parser
+                .parse(&std::array::from_fn::<_, 5, _>(|index| if index == at { field } else { "*" }).join(" "))
+                .is_err()
+        };
+        match expression.split_whitespace().enumerate().find(fails_alone).filter(|_| !expression.starts_with('@')) {
+            Some((at, field)) => format!("`{field}` does not fit the {}, with a range written upwards", FIELDS[at]),
+            None => error.to_string(),
+        }
+    })
 }
 
 /// Accepts five standard fields or a form like `@daily`, if it ever fires. The error says what is wrong.
@@ -57,6 +71,8 @@ pub(crate) fn check_zone(name: &str) -> Result<(), String> {
     let city = format!("/{}", name.rsplit('/').next().unwrap_or(name).replace(' ', "_")).to_lowercase();
     Err(match names.iter().find(|it| it.to_lowercase().ends_with(&city)) {
         Some(found) => format!("Did you mean `{found}`? "),
+        // `PST` is no slip for `EST`.
+        None if name.len() <= 4 => String::new(),
         None => crate::suggest::did_you_mean(name, names.iter().map(String::as_str)),
     })
 }

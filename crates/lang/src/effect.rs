@@ -18,15 +18,30 @@ pub trait Host: Sync {
     fn load(&self, site: &Site<'_>, name: &str) -> impl Future<Output = Result<Loaded, Failure>> + Send;
 
     /// Called every so many steps, so that a long computation lets others run and can be stopped.
-    fn checkpoint(&self, steps: u64, deadline: Option<Deadline>) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn checkpoint(
+        &self,
+        at: Progress<'_>,
+        deadline: Option<Deadline>,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Since the run began.
     fn elapsed(&self) -> Duration;
+
+    /// The skill whose state was loaded under this key has ended, one way or another.
+    fn release_state(&self, _key: &str) {}
 
     /// A line for the transcript about an effect that is only pretended.
     fn narrate(&self, _effect: &Effect) -> Option<String> {
         None
     }
+}
+
+/// How far a run has got. It is the same whenever the run gets there.
+#[derive(Debug, Clone, Copy)]
+pub struct Progress<'a> {
+    pub steps: u64,
+    /// Tells apart the iterations and targets that run at once, each of which counts its own steps.
+    pub branch: &'a str,
 }
 
 /// A skill that may run.
@@ -43,7 +58,7 @@ pub struct Loaded {
 #[derive(Debug)]
 pub struct Site<'a> {
     /// Unique in the run and the same in every run that gets here: `target.call[loop index]…`, and `/` before
-    /// a child's own.
+    /// a child's own. A further attempt ends in `~` and its number.
     pub key: String,
     pub skill: &'a Loaded,
     pub target: &'a str,
@@ -53,6 +68,10 @@ pub struct Site<'a> {
     pub may_mutate: bool,
     pub timeout: Option<Duration>,
     pub deadline: Option<Deadline>,
+    /// The op has a `(retry:)`.
+    pub is_retried: bool,
+    /// Before a further attempt, a host that really acts waits for a time between these two.
+    pub pause: Option<(Duration, Duration)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,6 +131,20 @@ pub enum Effect {
         message: Text,
         options: Value,
     },
+    Http(Box<crate::http::Request>),
+    Confirm {
+        message: Text,
+    },
+    /// The result is an object. If the skill `writes`, no other run of it may load before this one is released.
+    StateLoad {
+        writes: bool,
+    },
+    /// `seen` is what was loaded for these names, if the skill has read its state.
+    StateSave {
+        values: Value,
+        #[serde(skip)]
+        seen: Option<Value>,
+    },
     /// `# Output: agent:` and `# Output: template:`.
     Deliver {
         agent: Text,
@@ -134,6 +167,9 @@ impl Effect {
             Self::FileWrite { .. } => "file_write",
             Self::Builtin { .. } | Self::Tool { .. } => "$",
             Self::Notify { .. } => "notify",
+            Self::Http(_) => "http",
+            Self::Confirm { .. } => "confirm",
+            Self::StateLoad { .. } | Self::StateSave { .. } => "state",
             Self::Deliver { .. } => "output",
             Self::Lookup { .. } => "requires",
         }
@@ -188,6 +224,8 @@ pub enum Argument {
     Text(Sealed),
     /// It was bare, so the tool's schema decides its type.
     Loose(Value),
+    /// It keeps its type.
+    Exact(Value),
     List(Vec<Argument>),
     Object(Arguments),
 }

@@ -2,6 +2,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::value::{Text, Value};
 
+/// A service that wants to be left alone for longer is not tried again.
+const LONGEST_RETRY_AFTER_MS: u64 = 300_000;
+
 /// Why an op, an effect or a whole run failed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -13,11 +16,28 @@ pub struct Failure {
     /// The effect was issued and may have taken place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uncertain: bool,
+    /// The other side has turned down the request itself, so the same one would fail again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub permanent: bool,
+    /// How long the other side has asked to be left alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_ms: Option<u64>,
+    /// Of [`Class::Waiting`]: the key of the `confirm` that has no answer yet.
+    #[serde(skip)]
+    pub waits_at: Option<Box<str>>,
 }
 
 impl Failure {
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, message: message.into(), remediation: String::new(), uncertain: false }
+        Self {
+            class,
+            message: message.into(),
+            remediation: String::new(),
+            uncertain: false,
+            permanent: false,
+            retry_after_ms: None,
+            waits_at: None,
+        }
     }
 
     /// An ordinary failure, which `(fallback:)` and `else:` catch.
@@ -29,6 +49,13 @@ impl Failure {
     pub fn too_large(what: &str, bytes: usize) -> Self {
         Self::new(Class::LimitExceeded, format!("{what} is over the limit of {} MiB", bytes >> 20))
             .remedy("Work on smaller pieces, or leave large data to a tool.")
+    }
+
+    pub fn is_worth_retrying(&self) -> bool {
+        matches!(self.class, Class::Op | Class::Timeout)
+            && !self.uncertain
+            && !self.permanent
+            && self.retry_after_ms.is_none_or(|ms| ms <= LONGEST_RETRY_AFTER_MS)
     }
 
     #[must_use]
@@ -63,6 +90,11 @@ pub enum Class {
     #[serde(rename = "LimitExceededError")]
     LimitExceeded,
 
+    #[serde(rename = "ConfirmationDeniedError")]
+    Denied,
+    #[serde(rename = "StateConflictError")]
+    StateConflict,
+
     #[serde(rename = "ApprovalRejectedError")]
     ApprovalRejected,
     #[serde(rename = "SecuredModeEffectError")]
@@ -77,6 +109,10 @@ pub enum Class {
     PathNotAllowed,
     #[serde(rename = "ToolNotAllowedError")]
     ToolNotAllowed,
+    #[serde(rename = "HttpHostNotAllowedError")]
+    HostNotAllowed,
+    #[serde(rename = "NotInvocableError")]
+    NotInvocable,
     #[serde(rename = "SecretUnavailableError")]
     SecretUnavailable,
 
@@ -86,6 +122,9 @@ pub enum Class {
     StepLimit,
     #[serde(rename = "RunInterrupted")]
     Interrupted,
+    /// It only unwinds the run, which goes on from the top once a person has answered.
+    #[serde(rename = "RunWaiting")]
+    Waiting,
     #[serde(rename = "RunCancelled")]
     Cancelled,
     /// A scheduled run that did not take place, because no server was up.
@@ -115,12 +154,23 @@ impl Class {
                 | Self::UnsafeShellDisabled
                 | Self::PathNotAllowed
                 | Self::ToolNotAllowed
+                | Self::HostNotAllowed
+                | Self::NotInvocable
                 | Self::SecretUnavailable
         )
     }
 
     /// Ends the whole run, parents included; nothing catches it.
     pub fn is_fatal(self) -> bool {
-        matches!(self, Self::Deadline | Self::StepLimit | Self::Interrupted | Self::Cancelled | Self::Journal)
+        matches!(
+            self,
+            Self::Deadline
+                | Self::StepLimit
+                | Self::Interrupted
+                | Self::Waiting
+                | Self::Cancelled
+                | Self::Journal
+                | Self::StateConflict
+        )
     }
 }

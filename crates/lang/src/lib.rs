@@ -2,10 +2,13 @@
 
 pub mod builtin;
 pub mod cron;
+mod dependencies;
 pub mod effect;
 mod failure;
 pub mod filter;
+pub mod format;
 pub mod help;
+pub mod http;
 pub mod interpreter;
 pub mod limits;
 pub mod lint;

@@ -11,6 +11,13 @@ pub const VALUE_BYTES: usize = 64 * MIB;
 pub const VALUE_NESTING: usize = 128;
 /// Of skills that run one inside the other, whatever the operator allows.
 pub const SKILL_NESTING: usize = 64;
+/// Of the iterations and targets that one run has going at once.
+pub const BRANCHES: usize = 1024;
+/// Of parallel loops and targets inside each other, children included. Those further in run serially.
+pub const BRANCH_NESTING: usize = 8;
+pub const RETRIES: u8 = 10;
+/// Of the body of an HTTP response.
+pub const HTTP_BODY_BYTES: usize = 16 * MIB;
 /// Of all the variables of one skill together.
 pub const VARIABLE_BYTES: usize = 512 * MIB;
 /// Of all that one skill emits.

@@ -16,6 +16,12 @@ pub struct Manifest {
     pub writes: BTreeSet<String>,
     /// Connector and tool.
     pub tools: BTreeSet<(String, String)>,
+    /// Method and URL.
+    pub requests: BTreeSet<(String, String)>,
+    /// The questions that it asks a person.
+    pub confirms: BTreeSet<String>,
+    /// The variables that it keeps between runs.
+    pub state: BTreeSet<String>,
     pub builtins: BTreeSet<&'static str>,
     pub secrets: BTreeSet<String>,
     /// Agents that are notified or given the output.
@@ -36,7 +42,7 @@ impl Skill {
         let text =
             |expr: &Expr| expr.as_template().map_or_else(|| expr.span().of(&self.text).to_owned(), |it| self.spell(it));
         self.each_op(&mut |_, op| match op.as_call().map(|call| &call.action) {
-            None | Some(Action::JsonParse(_)) => {}
+            None | Some(Action::JsonParse(_)) => manifest.state.extend(op.keeps().map(|var| var.name.to_string())),
             Some(Action::Shell(Shell::Script(_))) => {
                 manifest.binaries.insert("bash".to_owned());
                 manifest.unsafe_shell += 1;
@@ -52,6 +58,11 @@ impl Skill {
                 manifest.writes.insert(text(path));
                 manifest.file_writes += 1;
             }
+            Some(Action::Http(http)) => {
+                let method = http.fixed_method().or_else(|| http.method.as_ref().map(|it| self.spell(it)));
+                manifest.requests.insert((method.unwrap_or_default(), self.spell(&http.url)));
+            }
+            Some(Action::Confirm { message }) => manifest.confirms.extend([text(message)]),
             Some(Action::Notify { agent, .. }) => {
                 manifest.recipients.insert(text(agent));
                 manifest.notifies += 1;

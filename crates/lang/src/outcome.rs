@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::effect::Effect;
 use crate::failure::{Class, Failure};
 use crate::value::{Map, Text, Value};
 
@@ -76,10 +75,6 @@ impl UncertainEffect {
             reason: "issued, outcome uncertain".into(),
             retry: false,
         }
-    }
-
-    pub fn of(target: &str, effect: &Effect) -> Self {
-        Self::new(target, effect.op_kind(), effect.label())
     }
 }
 

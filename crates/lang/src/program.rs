@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::dependencies::{self, Node};
 use crate::failure::{Class, Failure};
 use crate::lint;
-use crate::tree::{Action, Op, OpKind, Ref, Skill, Template};
+use crate::tree::{Action, Op, OpKind, Ref, STATE, Skill, Template};
 use crate::value::Text;
 
 /// A skill whose text has no errors. Only a program can run.
@@ -17,6 +18,10 @@ pub struct Program {
     pub(crate) is_read: Vec<bool>,
     /// Where the calls start whose result's `.errors` the skill goes on to read.
     pub(crate) checked_calls: HashSet<usize>,
+    /// In the order of `order`. Empty without `# Parallel:`.
+    pub(crate) graph: Vec<Node>,
+    pub reads_state: bool,
+    pub(crate) writes_state: bool,
 }
 
 /// How many findings a failure quotes.
@@ -37,11 +42,18 @@ impl Program {
         skill.headers.returns.iter().for_each(|var| is_read[var.slot] = true);
         let order = skill.order().targets;
         let checked_calls = ErrorChecks::find(&skill, &order);
-        Ok(Self { skill, order, is_read, checked_calls })
+        let graph = if skill.headers.parallel.is_some() { dependencies::graph(&skill, &order) } else { Vec::new() };
+        let (reads_state, mut writes_state) = (is_read[STATE] && skill.has_state_variable(), false);
+        skill.each_op(&mut |_, op| writes_state |= op.keeps().is_some());
+        Ok(Self { skill, order, is_read, checked_calls, graph, reads_state, writes_state })
     }
 
     pub fn skill(&self) -> &Arc<Skill> {
         &self.skill
+    }
+
+    pub fn writes_state(&self) -> bool {
+        self.writes_state
     }
 }
 

@@ -100,6 +100,10 @@ impl Environment for Installation<'_> {
         &self.runtime.settings().shell_allowlist
     }
 
+    fn url_refusal(&self, url: &str) -> Option<String> {
+        self.runtime.url_refusal(url)
+    }
+
     fn allows_unsafe_shell(&self) -> bool {
         self.runtime.settings().unsafe_shell
     }

@@ -89,7 +89,7 @@ impl Runtime {
         for (input, mut value) in skill.headers.inputs.iter().zip(inputs::given_values(&skill, given)?) {
             if let Some(stored) = input.stored.as_ref().filter(|_| approved && value.is_none()) {
                 value =
-                    inputs::stored_value(input, self.gate().scrub_value(self.lookup(&stored.namespace, &stored.key)?));
+                    inputs::stored_value(input, self.gate().scrub_value(self.lookup(&stored.namespace, &stored.key)?))?;
             }
             resolved.insert(input.var.name.clone(), inputs::or_default(input, value)?);
         }

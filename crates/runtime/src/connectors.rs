@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use skillfile_config::{Config, McpConnector};
+use skillfile_connectors::fetch::Fetcher;
 use skillfile_connectors::{McpClient, Model, Tool};
 use skillfile_lang::Value;
 use skillfile_lang::builtin::is_mutating_name;
@@ -20,6 +21,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct Connectors {
     pub(crate) servers: BTreeMap<String, Connector>,
     pub(crate) model: Option<Model>,
+    pub(crate) fetcher: Fetcher,
 }
 
 pub(crate) struct Connector {
@@ -36,6 +38,7 @@ impl Connectors {
         Self {
             servers: config.wiring.connectors.iter().map(connect).collect(),
             model: config.wiring.model.clone().map(Model::new),
+            fetcher: Fetcher::new(config.settings.http_allowlist.clone()),
         }
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
+use secrecy::ExposeSecret;
 use serde::Serialize;
 use skillfile_config::Route;
 use skillfile_connectors::{Undelivered, WebhookSender};
@@ -41,6 +42,12 @@ pub struct Inbox {
 }
 
 impl Runtime {
+    /// Stands for the agent's webhook, whose URL is a secret.
+    pub(crate) fn route_mark(&self, agent: &str) -> Option<String> {
+        let Route::Webhook(to) = self.config().wiring.agents.to(agent)? else { return None };
+        Some(crate::sha256(to.url.expose_secret())[..8].to_owned())
+    }
+
     pub(crate) fn wake_courier(&self) {
         let courier = &self.0.courier;
         courier.task.lock().get_or_insert_with(|| {
@@ -75,7 +82,12 @@ impl Runtime {
         loop {
             let is_closing = closing.is_cancelled();
             let (left_out, room) = (busy.clone(), AGENTS_AT_ONCE - sending.len());
-            let take = move |it: &_| outbox::take_due(it, &left_out, room, unix_ms(), LEASE_MS);
+            // A command may have been given other settings than the process that posted a message.
+            let runtime = self.clone();
+            let may_send = move |agent: &str, route: Option<&str>| {
+                runtime.is_server() || runtime.route_mark(agent).as_deref() == route
+            };
+            let take = move |it: &_| outbox::take_due(it, &left_out, may_send, room, unix_ms(), LEASE_MS);
             let taken = async { self.journal()?.transact(Durability::Written, 0, take).await };
             let (due, next_ms) = taken.await.unwrap_or_else(|_| (Vec::new(), Some(unix_ms() + 1000)));
             for attempt in due {

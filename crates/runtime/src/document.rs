@@ -116,12 +116,27 @@ impl Document {
         sha256(self.signed_text())
     }
 
-    /// The same text with this `# Status:` and no other. It keeps a BOM and CRLF line ends.
-    pub(crate) fn with_status(&self, status: Status, signature: Option<&str>) -> Result<Arc<Self>> {
+    /// Another text, which has LF line ends, with this one's BOM and CRLF.
+    pub fn with_text(&self, mut text: String) -> Result<Arc<Self>> {
         if !self.intact {
             let cause = self.skill.problems.first().map_or("it cannot be read", |problem| &problem.message);
             return Err(Error::Refused(format!("the skill is left as it is: {cause}")));
         }
+        if self.source.split('\n').next().is_some_and(|first| first.ends_with('\r')) {
+            text = text.replace('\n', "\r\n");
+        }
+        Ok(Self::new(if self.source.starts_with('\u{feff}') { format!("\u{feff}{text}") } else { text }))
+    }
+
+    /// Replaces a file, whose mode stays, or the one that it links to.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let saved =
+            std::fs::canonicalize(path).and_then(|path| crate::home::write_atomically(&path, self.source.as_bytes()));
+        saved.map_err(|error| Error::at(path, error))
+    }
+
+    /// The same text with this `# Status:` and no other.
+    pub(crate) fn with_status(&self, status: Status, signature: Option<&str>) -> Result<Arc<Self>> {
         let line = format!("# Status: {status}{}", signature.map(|it| format!(" {it}")).unwrap_or_default());
         let headers = &self.skill.headers;
         let mut text = self.skill.text.clone();
@@ -137,10 +152,7 @@ impl Document {
                 }
             }
         }
-        if self.source.split('\n').next().is_some_and(|first| first.ends_with('\r')) {
-            text = text.replace('\n', "\r\n");
-        }
-        let changed = Self::new(if self.source.starts_with('\u{feff}') { format!("\u{feff}{text}") } else { text });
+        let changed = self.with_text(text)?;
         if changed.status() != status {
             return Err(Error::Refused("the skill's status cannot be set: give it a `# Skill: NAME` line".to_owned()));
         }

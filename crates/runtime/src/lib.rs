@@ -15,6 +15,7 @@ mod metrics;
 mod presence;
 mod run;
 mod store;
+mod testing;
 mod triggers;
 mod unattended;
 
@@ -35,12 +36,13 @@ pub use journal::{
 };
 pub use keys::Keys;
 use parking_lot::Mutex;
-pub use run::{Comparison, Departure, Finished, Replayed, Request, Step, Subject};
+pub use run::{Comparison, Departure, Finished, Replayed, Request, Step, Subject, Waiting};
 use skillfile_config::{Config, Settings};
 use skillfile_effects::data::DataStore;
 pub use skillfile_effects::data::Record;
 use skillfile_lang::Text;
 pub use store::{Change, Version};
+pub use testing::{TestResult, tests_path};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -79,7 +81,8 @@ struct Shared {
     metrics: OnceLock<Metrics>,
     is_server: AtomicBool,
     /// The server is about to stop, so runs from the queue start no new effect.
-    is_parking: AtomicBool,
+    parking: CancellationToken,
+    state_turns: run::state::Turns,
     /// These wake the parts of a [`Worker`].
     dispatch: Notify,
     replan: Notify,
@@ -103,7 +106,8 @@ impl Runtime {
             cancellers: Mutex::default(),
             metrics: OnceLock::new(),
             is_server: false.into(),
-            is_parking: false.into(),
+            parking: CancellationToken::new(),
+            state_turns: Mutex::default(),
             dispatch: Notify::new(),
             replan: Notify::new(),
             look_around: Notify::new(),
@@ -212,8 +216,8 @@ impl Runtime {
         self.0.is_server.load(Ordering::Relaxed)
     }
 
-    fn is_parking(&self) -> bool {
-        self.0.is_parking.load(Ordering::Relaxed)
+    fn parking(&self) -> &CancellationToken {
+        &self.0.parking
     }
 
     fn wake_dispatcher(&self) {

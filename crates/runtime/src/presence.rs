@@ -8,6 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use parking_lot::Mutex;
 use skillfile_lang::Text;
 
 use crate::error::{Error, Result};
@@ -39,7 +40,7 @@ pub(crate) struct Roll {
 pub(crate) struct Presence {
     pub(crate) name: Text,
     path: PathBuf,
-    _lock: File,
+    lock: Mutex<File>,
 }
 
 /// A ring carries nothing: it only says that the journal is worth a look.
@@ -55,18 +56,10 @@ impl Roll {
         let name = format!("{role}-{}-{}", BOOT.as_deref().unwrap_or("any"), uuid::Uuid::now_v7().simple());
         let path = self.directory.join(&name);
         let join = || {
-            create_private_dir(&self.directory)?;
             let bell = UnixDatagram::bind_addr(&address(&name)?)?;
             bell.set_nonblocking(true)?;
             let bell = Bell(tokio::net::UnixDatagram::from_std(bell)?);
-            loop {
-                let file = File::create(&path)?;
-                file.lock()?;
-                // Until it was locked, another process could take it for a dead one's and remove it.
-                if file.metadata()?.nlink() > 0 {
-                    return Ok((Presence { name: name.as_str().into(), path: path.clone(), _lock: file }, bell));
-                }
-            }
+            Ok((Presence { name: name.as_str().into(), lock: Mutex::new(lock(&path)?), path: path.clone() }, bell))
         };
         join().map_err(|error: io::Error| Error::at(&self.directory, error))
     }
@@ -80,7 +73,8 @@ impl Roll {
                 false
             }
             Ok((Err(TryLockError::WouldBlock | TryLockError::Error(_)), _)) => true,
-            Err(error) => error.kind() != io::ErrorKind::NotFound,
+            // Somebody may have tidied its file away.
+            Err(error) => error.kind() != io::ErrorKind::NotFound || has_bell(name),
         }
     }
 
@@ -94,6 +88,32 @@ impl Roll {
     pub(crate) fn ring_servers(&self) {
         self.servers().iter().for_each(|name| ring(name));
     }
+}
+
+impl Presence {
+    /// Makes its file again if that has been removed.
+    pub(crate) fn restore(&self) -> Result<()> {
+        if !self.path.exists() {
+            *self.lock.lock() = lock(&self.path).map_err(|error| Error::at(&self.path, error))?;
+        }
+        Ok(())
+    }
+}
+
+fn lock(path: &Path) -> io::Result<File> {
+    path.parent().map_or(Ok(()), create_private_dir)?;
+    loop {
+        let file = File::create(path)?;
+        file.lock()?;
+        // Until it was locked, another process could take it for a dead one's and remove it.
+        if file.metadata()?.nlink() > 0 {
+            return Ok(file);
+        }
+    }
+}
+
+fn has_bell(name: &str) -> bool {
+    UnixDatagram::unbound().and_then(|socket| socket.connect_addr(&address(name)?)).is_ok()
 }
 
 /// A server that misses a ring finds out within a minute.

@@ -76,7 +76,7 @@ pub(crate) fn normal_name(source: TriggerSource, name: &str) -> String {
 }
 
 /// The same for as long as the header has that trigger.
-fn header_id(skill: &str, source: TriggerSource, name: &str) -> String {
+pub(crate) fn header_id(skill: &str, source: TriggerSource, name: &str) -> String {
     format!("trig-h{}", &sha256([skill, source.as_str(), name].join("\n"))[..10])
 }
 
@@ -252,7 +252,7 @@ impl Runtime {
     }
 
     /// The first use takes over Skillscript's `triggers.json`, which is left as it is.
-    fn with_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+    pub(crate) fn with_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let (journal, path) = (self.journal()?, &self.settings().triggers_file);
         if path.exists() && !journal.with(|connection| is_imported(connection, "triggers"))? {
             let json = fs::read(path).map_err(|error| Error::at(path, error))?;

@@ -7,8 +7,8 @@ use skillfile_server::Mode;
 use tokio::runtime::Builder;
 
 use crate::commands::{
-    approve, compile, control, execute, hash, health, init, lint, list, reapprove, replay, runs, serve, shell_audit,
-    show, triggers, withdraw,
+    approve, compile, control, execute, format, hash, health, init, lint, list, reapprove, replay, runs, serve,
+    shell_audit, show, state, test, triggers, withdraw,
 };
 use crate::exit::{Exit, Result};
 use crate::output::{self, Stream};
@@ -58,6 +58,12 @@ enum Command {
     /// Find what is wrong with a skill, without running it
     #[command(after_help = lint::HELP)]
     Lint(lint::Lint),
+    /// Run a skill's tests, on canned results
+    #[command(after_help = test::HELP)]
+    Test(test::Test),
+    /// Lay out skills in the usual way
+    #[command(after_help = format::HELP)]
+    Fmt(format::Format),
     /// List the stored skills
     #[command(after_help = list::HELP)]
     List(list::List),
@@ -85,6 +91,12 @@ enum Command {
     /// Continue a run that was cut off
     #[command(after_help = control::RESUME_HELP)]
     Resume(control::Resume),
+    /// Answer the question that a run waits at
+    #[command(after_help = control::CONFIRM_HELP)]
+    Confirm(control::Confirm),
+    /// Show or clear what a skill keeps between its runs
+    #[command(after_help = state::HELP)]
+    State(state::State),
     /// Stop a run
     #[command(after_help = control::CANCEL_HELP)]
     Cancel(control::Cancel),
@@ -168,6 +180,10 @@ async fn dispatch(command: Command, runtime: &Runtime) -> Result {
         Command::Init => init::run(runtime),
         Command::Execute(it) => it.run(runtime).await,
         Command::Lint(it) => it.run(runtime).await,
+        Command::Test(it) => it.run(runtime).await,
+        Command::Fmt(it) => it.run(runtime),
+        Command::Confirm(it) => it.run(runtime).await,
+        Command::State(it) => it.run(runtime),
         Command::List(it) => it.run(runtime),
         Command::Approve(it) => it.run(runtime).await,
         Command::Reapprove(it) => it.run(runtime).await,

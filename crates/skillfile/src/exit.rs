@@ -17,6 +17,8 @@ impl Exit {
     pub const UNEXPECTED: Self = Self(2);
     pub const USAGE: Self = Self(64);
     pub const MISSING: Self = Self(66);
+    /// The run has not ended: it waits for a person.
+    pub const WAITING: Self = Self(75);
 
     pub fn success_if(condition: bool) -> Self {
         if condition { Self::SUCCESS } else { Self::FAILURE }
@@ -42,6 +44,10 @@ pub struct Error {
 impl Error {
     pub fn remedy(self, remedy: impl Into<String>) -> Self {
         Self { remedy: remedy.into(), ..self }
+    }
+
+    pub fn about(self, subject: &str) -> Self {
+        Self { cause: format!("{subject}: {}", self.cause), ..self }
     }
 
     /// Skillscript's `execute`, `compile` and `lint` give 1 for a missing skill, where the others give 66.

@@ -16,4 +16,4 @@ pub use skillfile_runtime::{Approval, Document, Entry, Version, Writer, Written}
 /// Reading the journal.
 pub use skillfile_runtime::{Comparison, Departure, Health, HealthFilter, Replayed, RunFilter, RunRecord, RunStatus};
 /// Running a skill.
-pub use skillfile_runtime::{Door, Error, Finished, Request, Runtime, Subject, VERSION};
+pub use skillfile_runtime::{Door, Error, Finished, Request, Runtime, Subject, TestResult, VERSION, Waiting};

@@ -1,17 +1,61 @@
 //! The argument that is a file or a stored name.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skillfile_runtime::{Document, Entry, Runtime};
 
-use crate::exit::Result;
+use crate::exit::{Exit, Result};
 
 #[derive(clap::Args)]
 pub struct Reference {
     /// The name of a stored skill, or the path of a .skill.md file
     #[arg(value_name = "SKILL")]
     given: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct References {
+    /// Names of stored skills, .skill.md files, or folders of them [default: all stored skills]
+    #[arg(value_name = "SKILL")]
+    given: Vec<PathBuf>,
+}
+
+impl References {
+    pub fn is_given(&self) -> bool {
+        !self.given.is_empty()
+    }
+
+    /// Whether this one was asked for by itself.
+    pub fn names(&self, origin: &str) -> bool {
+        self.given.iter().any(|given| given == Path::new(origin))
+    }
+
+    /// Each with its name or path.
+    pub fn find(&self, runtime: &Runtime) -> Result<Vec<(String, Found)>> {
+        if !self.is_given() {
+            return Ok(runtime
+                .skills()?
+                .into_iter()
+                .map(|entry| (entry.name.to_string(), Found::Stored(entry)))
+                .collect());
+        }
+        let mut each = Vec::new();
+        for given in &self.given {
+            match given.read_dir().ok().filter(|_| runtime.find(&given.to_string_lossy()).is_none()) {
+                Some(folder) => {
+                    let files = folder
+                        .flatten()
+                        .map(|entry| entry.path())
+                        .filter(|path| path.to_string_lossy().ends_with(".skill.md"));
+                    each.extend(files.collect::<BTreeSet<_>>());
+                }
+                None => each.push(given.clone()),
+            }
+        }
+        each.into_iter().map(|given| Reference { given }).map(|it| Ok((it.text(), it.find(runtime)?))).collect()
+    }
 }
 
 pub enum Found {
@@ -61,6 +105,22 @@ impl Found {
             Self::Stored(entry) => &entry.current,
             Self::File(document) => document,
         }
+    }
+
+    /// Saves `text` in place of the current one. `origin` is the path of a file.
+    pub fn rewrite(&self, runtime: &Runtime, origin: &str, text: String) -> Result<()> {
+        let old = self.current();
+        if old.skill.headers.signature.is_some() {
+            return Err(Exit::FAILURE
+                .because("it is signed, and any change would void that")
+                .remedy("Remove the signature from its `# Status:`, and approve it again afterwards."));
+        }
+        let new = old.with_text(text)?;
+        match self {
+            Self::Stored(entry) => runtime.rewrite(&entry.name, old, &new).map(drop)?,
+            Self::File(_) => new.save(Path::new(origin))?,
+        }
+        Ok(())
     }
 
     /// The text that is being worked on: an edit that waits for approval, if there is one.

@@ -43,7 +43,7 @@ impl Greeting {
 
     async fn detect(&self, link: &Link) -> Result<Protocol> {
         let (supported, refusal) = match self.initialize(link, LEGACY[0]).await {
-            Err(ConnectorError { fate: Fate::Refused { supported }, message }) => (supported, message),
+            Err(ConnectorError { fate: Fate::Refused { supported }, message, .. }) => (supported, message),
             outcome => return outcome,
         };
         let offers = |version: &&str| supported.iter().any(|offered| offered == version);

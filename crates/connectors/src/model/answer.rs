@@ -6,7 +6,7 @@ use serde_json::Value;
 use skillfile_config::ModelProvider;
 
 use crate::error::{ConnectorError, Result};
-use crate::web::{error_message, network_error, status_error};
+use crate::web::{error_message, network_error, retry_after, status_error};
 
 /// Where providers explain why they gave no answer.
 const EXPLANATIONS: [&str; 4] = [
@@ -37,7 +37,9 @@ pub(super) fn failure(error: genai::Error) -> ConnectorError {
     match error {
         genai::Error::WebModelCall { webc_error, .. } => match webc_error {
             webc::Error::Reqwest(error) => network_error(error),
-            webc::Error::ResponseFailedStatus { status, body, .. } => status_error(status, &body),
+            webc::Error::ResponseFailedStatus { status, body, headers } => {
+                ConnectorError { retry_after: retry_after(&headers), ..status_error(status, &body) }
+            }
             webc::Error::ResponseFailedNotJson { body, .. } | webc::Error::ResponseFailedInvalidJson { body, .. } => {
                 unexpected(&body)
             }

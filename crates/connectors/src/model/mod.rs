@@ -5,9 +5,9 @@ mod provider;
 
 use std::sync::OnceLock;
 
-use genai::chat::ChatRequest;
-use serde_json::Value;
-use skillfile_config::ModelConfig;
+use genai::chat::{ChatRequest, JsonSpec};
+use serde_json::{Value, json};
+use skillfile_config::{ModelConfig, ModelProvider};
 
 use self::provider::Provider;
 use crate::error::{ConnectorError, Result};
@@ -34,10 +34,31 @@ impl Model {
 
     /// The answer to one user message, from `model` or the default one. It may be empty.
     pub async fn complete(&self, prompt: &str, model: Option<&str>, max_tokens: Option<u32>) -> Result<String> {
+        self.complete_as(prompt, model, max_tokens, None).await
+    }
+
+    /// With the provider told to keep to a JSON Schema, which is of an object. The caller checks that it has.
+    pub async fn complete_as(
+        &self,
+        prompt: &str,
+        model: Option<&str>,
+        max_tokens: Option<u32>,
+        schema: Option<&Value>,
+    ) -> Result<String> {
         let model = model.unwrap_or(&self.config.default_model);
         let completion = async {
             let Connection { provider, chat, .. } = self.connection()?;
-            let options = provider.options(model, max_tokens).with_capture_raw_body(true);
+            let mut options = provider.options(model, max_tokens).with_capture_raw_body(true);
+            match schema {
+                Some(schema) if self.config.provider == ModelProvider::Ollama => {
+                    let (messages, limit) =
+                        (json!([{ "role": "user", "content": prompt }]), max_tokens.map(|it| ("num_predict", it)));
+                    let options: Value = limit.into_iter().collect();
+                    return self.ask_ollama(json!({ "model": model, "messages": messages, "stream": false, "format": schema, "options": options })).await;
+                }
+                Some(schema) => options.response_format = Some(JsonSpec::new("answer", schema.clone()).into()),
+                None => {}
+            }
             let request = chat.exec_chat(provider.target(model), ChatRequest::from_user(prompt), Some(&options));
             answer::text(Box::pin(request).await.map_err(answer::failure)?, self.config.provider)
         };
@@ -52,14 +73,16 @@ impl Model {
     /// genai's own listing stops at the provider's first page of 20 or 50, and sends Ollama no key.
     async fn list(&self) -> Result<Vec<String>> {
         let Connection { provider, http, .. } = self.connection()?;
-        let response = provider.list_request(http).send().await.map_err(network_error)?;
-        let status = response.status();
-        let body = read_body(response).await?;
-        if !status.is_success() {
-            return Err(status_error(status, &String::from_utf8_lossy(&body)));
-        }
-        let names = serde_json::from_slice::<Value>(&body).ok().and_then(|body| provider.listed_names(&body));
-        names.ok_or_else(|| answer::unexpected(&String::from_utf8_lossy(&body)))
+        exchange(provider.list_request(http), |body| provider.listed_names(body)).await
+    }
+
+    /// genai has no way to send Ollama a schema.
+    async fn ask_ollama(&self, request: Value) -> Result<String> {
+        let Connection { provider, http, .. } = self.connection()?;
+        exchange(provider.ollama_chat(http).json(&request), |body| {
+            body["message"]["content"].as_str().map(str::to_owned)
+        })
+        .await
     }
 
     fn connection(&self) -> Result<&Connection> {
@@ -75,4 +98,15 @@ impl Model {
     fn publish(&self, subject: &str, error: ConnectorError) -> ConnectorError {
         Redactor::for_model(&self.config).publish(subject, error)
     }
+}
+
+async fn exchange<T>(request: reqwest::RequestBuilder, read: impl FnOnce(&Value) -> Option<T>) -> Result<T> {
+    let response = request.send().await.map_err(network_error)?;
+    let status = response.status();
+    let body = read_body(response).await?;
+    if !status.is_success() {
+        return Err(status_error(status, &String::from_utf8_lossy(&body)));
+    }
+    let found = serde_json::from_slice(&body).ok().and_then(|body| read(&body));
+    found.ok_or_else(|| answer::unexpected(&String::from_utf8_lossy(&body)))
 }

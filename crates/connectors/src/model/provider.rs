@@ -96,7 +96,15 @@ impl Provider {
             Gemini => _ = url.query_pairs_mut().append_pair("pageSize", LIST_PAGE_SIZE),
             Ollama | OpenAi => {}
         }
-        self.headers.iter().fold(http.get(url), |request, (name, value)| request.header(*name, value))
+        self.authorized(http.get(url))
+    }
+
+    pub fn ollama_chat(&self, http: &Client) -> RequestBuilder {
+        self.authorized(http.post(self.url(&["api", "chat"])))
+    }
+
+    fn authorized(&self, request: RequestBuilder) -> RequestBuilder {
+        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
     }
 
     pub fn listed_names(&self, body: &Value) -> Option<Vec<String>> {

@@ -13,16 +13,22 @@ pub const TOPICS: &[&str] = &[
     "error-handling",
     "composition",
     "connectors",
+    "http",
+    "parallel",
+    "state",
+    "testing",
     "examples",
     "grammar",
     "lint-codes",
 ];
 
-const EXAMPLES: [&str; 4] = [
+const EXAMPLES: [&str; 6] = [
     include_str!("../../../../examples/hello-world.skill.md"),
     include_str!("../../../../examples/low-stock.skill.md"),
     include_str!("../../../../examples/disk-report.skill.md"),
     include_str!("../../../../examples/greet-team.skill.md"),
+    include_str!("../../../../examples/watch-urls.skill.md"),
+    include_str!("../../../../examples/triage-tickets.skill.md"),
 ];
 
 /// The quick start, a topic, or the page of the lint rule with that id. `None` if there is no such thing.
@@ -36,9 +42,13 @@ pub fn topic(name: Option<&str>) -> Option<String> {
         Some("values" | "filters" | "variables") => {
             include_str!("topics/values.md").replace("<!-- filters -->", &filter_rows())
         }
-        Some("error-handling") => include_str!("topics/error-handling.md").to_owned(),
+        Some("error-handling" | "retry") => include_str!("topics/error-handling.md").to_owned(),
         Some("composition") => include_str!("topics/composition.md").to_owned(),
         Some("connectors") => include_str!("topics/connectors.md").to_owned(),
+        Some("http") => include_str!("topics/http.md").to_owned(),
+        Some("parallel") => include_str!("topics/parallel.md").to_owned(),
+        Some("state" | "confirm") => include_str!("topics/state.md").to_owned(),
+        Some("testing" | "tests") => include_str!("topics/testing.md").to_owned(),
         Some("examples") => {
             format!("# Examples\n{}", EXAMPLES.map(|skill| format!("\n```skill\n{skill}```\n")).concat())
         }
@@ -68,6 +78,9 @@ fn limit_rows() -> String {
         ("Nesting of blocks, brackets and filter arguments", limits::SOURCE_NESTING.to_string()),
         ("Syntax errors reported", limits::PARSE_ERRORS.to_string()),
         ("One value, counting its text, 16 bytes an item and 64 a list or object", mebibytes(limits::VALUE_BYTES)),
+        ("The body of an HTTP response", mebibytes(limits::HTTP_BODY_BYTES)),
+        ("Iterations and targets that a run has going at once", limits::BRANCHES.to_string()),
+        ("Parallel loops inside each other; those further in run serially", limits::BRANCH_NESTING.to_string()),
         ("Nesting of a value", limits::VALUE_NESTING.to_string()),
         ("All variables of a skill", mebibytes(limits::VARIABLE_BYTES)),
         ("All that a skill emits and returns, and a compiled prompt", mebibytes(limits::OUTPUT_BYTES)),

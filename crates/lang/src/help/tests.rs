@@ -68,7 +68,7 @@ fn every_example_is_sound_and_listed() {
 #[test]
 fn the_quick_start_is_short_and_complete() {
     let text = topic(None).unwrap();
-    assert!(text.len() < 2200, "{} bytes", text.len());
+    assert!(text.len() < 2800, "{} bytes", text.len());
     let names = FILTERS.iter().map(|filter| filter.name).chain(Builtin::ALL.map(Builtin::name));
     for name in names.chain(TOPICS.iter().copied()) {
         assert!(text.contains(name), "{name}");

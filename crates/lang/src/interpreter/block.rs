@@ -4,10 +4,10 @@ use std::slice::Iter;
 use std::sync::Arc;
 
 use super::{Machine, Stop};
-use crate::effect::Host;
+use crate::effect::{Host, Progress};
 use crate::failure::Failure;
 use crate::limits;
-use crate::tree::{Expr, Op, OpKind, Var};
+use crate::tree::{Branch, Expr, Op, OpKind, Var};
 use crate::value::{List, Text, Value};
 
 /// About a tenth of a millisecond.
@@ -43,6 +43,13 @@ impl<'r, H: Host> Machine<'r, H> {
         while let Some(frame) = frames.last_mut() {
             let (op, result) = match (frame.ops.next(), &mut frame.repeats) {
                 (Some(op @ Op { kind: OpKind::Call(call), .. }), _) => (op, Box::pin(self.call(op.span, call)).await),
+                (Some(op @ Op { kind: OpKind::Foreach { var, items, body, limit: Some(limit) }, .. }), _)
+                    if self.may_branch() =>
+                {
+                    let items = self.items(items).map_err(|failure| op.stop(failure))?;
+                    self.parallel_loop(op, var, &items, body, *limit).await?;
+                    (op, Ok(()))
+                }
                 (Some(op), _) => (op, self.pure_op(op, frames)),
                 (None, Some(repeats)) if repeats.next < repeats.items.items().len() => {
                     frame.ops = repeats.body.iter();
@@ -54,7 +61,7 @@ impl<'r, H: Host> Machine<'r, H> {
                     continue;
                 }
             };
-            let stop = |failure| Stop { failure, op_kind: op.kind_name(), span: op.span };
+            let stop = |failure| op.stop(failure);
             result.map_err(stop)?;
             self.scope.steps += 1;
             if self.scope.steps >= self.next_checkpoint {
@@ -64,16 +71,22 @@ impl<'r, H: Host> Machine<'r, H> {
         Ok(())
     }
 
-    async fn checkpoint(&mut self) -> Result<(), Failure> {
+    pub(super) async fn checkpoint(&mut self) -> Result<(), Failure> {
         self.scope.charge(0)?;
+        if !self.branch.is_empty() {
+            self.totals.count_steps((self.scope.steps + STEPS_PER_CHECKPOINT).saturating_sub(self.next_checkpoint))?;
+        }
         self.next_checkpoint = self.scope.steps + STEPS_PER_CHECKPOINT;
-        self.host.checkpoint(self.scope.steps, self.deadline).await
+        self.host.checkpoint(Progress { steps: self.scope.steps, branch: &self.branch }, self.deadline).await
     }
 
     fn pure_op(&mut self, op: &'r Op, frames: &mut Vec<Frame<'r>>) -> Result<(), Failure> {
         match &op.kind {
-            OpKind::Set { var, value } => {
+            OpKind::Set { var, value, is_kept } => {
                 let value = self.scope.binding(value)?;
+                if *is_kept {
+                    self.kept.insert(var.name.clone(), value.clone());
+                }
                 self.scope.bind_result(Some(var), value)?;
             }
             OpKind::Append { var, value } => {
@@ -85,14 +98,18 @@ impl<'r, H: Host> Machine<'r, H> {
                 self.emit(text)?;
             }
             OpKind::If(branches) => {
+                self.scope.has_guessed = false;
+                let mut is_decided = false;
                 for branch in branches {
-                    if branch.condition.as_ref().map_or(Ok(true), |condition| self.scope.holds(condition))? {
+                    if !is_decided && branch.condition.as_ref().map_or(Ok(true), |it| self.scope.holds(it))? {
                         frames.push(Frame { ops: branch.body.iter(), repeats: None });
-                        break;
+                        is_decided = true;
+                    } else if self.scope.has_guessed {
+                        self.mention_untaken(branch)?;
                     }
                 }
             }
-            OpKind::Foreach { var, items, body } => {
+            OpKind::Foreach { var, items, body, .. } => {
                 let items = self.items(items)?;
                 let shadowed = self.scope.replace(var.slot, None);
                 self.loop_indices.push(0);
@@ -102,6 +119,14 @@ impl<'r, H: Host> Machine<'r, H> {
             OpKind::Call(_) | OpKind::Invalid { .. } => {}
         }
         Ok(())
+    }
+
+    /// In a dry run, so that no effect stays hidden behind a result that it does not have.
+    fn mention_untaken(&mut self, branch: &Branch) -> Result<(), Failure> {
+        let (source, mut lines) = (&self.skill.text, Vec::new());
+        branch.body.iter().for_each(|op| op.each_op(&mut |op| lines.extend(op.as_call().map(|_| op.span.of(source)))));
+        let opening = branch.span.of(source).trim_end();
+        lines.into_iter().try_for_each(|line| self.emit(format!("Might, under `{opening}` {line}").into()))
     }
 
     /// A list gives its items, null and blank text none, and any other value itself.
@@ -148,6 +173,10 @@ impl<'r, H: Host> Machine<'r, H> {
 }
 
 impl Op {
+    pub(super) fn stop(&self, failure: Failure) -> Stop {
+        Stop { failure, op_kind: self.kind_name(), span: self.span }
+    }
+
     /// Skillscript's name for this kind of op.
     fn kind_name(&self) -> &'static str {
         match &self.kind {

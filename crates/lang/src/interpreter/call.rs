@@ -1,23 +1,30 @@
 //! Ops that have a result: the request is built here, and the host answers it.
 
 use std::fmt::Write;
+use std::time::Duration;
 
 use super::Machine;
 use crate::effect::{Arguments, Effect, Host, Site};
 use crate::failure::Failure;
-use crate::limits;
-use crate::outcome::{Fallback, UncertainEffect};
+use crate::outcome::Fallback;
 use crate::span::Span;
 use crate::suggest::excerpt;
 use crate::tree::{Action, Call, Expr, Shell, ToolCall};
 use crate::value::{Map, Value};
+use crate::{Builtin, http, limits};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 impl<'r, H: Host> Machine<'r, H> {
     pub(super) async fn call(&mut self, span: Span, call: &'r Call) -> Result<(), Failure> {
         let result = self.act(span, call).await;
         self.scope.charge(result.as_ref().map_or(0, Value::weight))?;
-        // That a file was written is no output of its target.
-        if call.bind.is_none() && result.is_ok() && matches!(call.action, Action::FileWrite { .. }) {
+        // That a file was written, or that a person agreed, is no output of its target.
+        if call.bind.is_none()
+            && result.is_ok()
+            && matches!(call.action, Action::FileWrite { .. } | Action::Confirm { .. })
+        {
             return Ok(());
         }
         let Some(fallback) = &call.fallback else { return self.scope.bind_result(call.bind.as_ref(), result?) };
@@ -69,16 +76,41 @@ impl<'r, H: Host> Machine<'r, H> {
                 let options = options.collect::<Result<Map, Failure>>()?.into();
                 Effect::Notify { agent: scope.expr_text(agent)?, message, options }
             }
+            Action::Http(http) => Effect::Http(Box::new(scope.http_request(http, room)?)),
+            Action::Confirm { message } => Effect::Confirm { message: scope.expr_text(message)? },
             Action::Tool(tool) => self.tool_effect(tool, room)?,
         };
         self.scope.charge(limits::VALUE_BYTES - *room)?;
         let site = self.site(span, call)?;
-        self.perform(&site, &effect).await
+        let result = self.attempts(site, call.retries, &effect).await?;
+        Ok(if matches!(effect, Effect::Http(_)) { http::with_json(result) } else { result })
+    }
+
+    /// The pause doubles, and is never less than the other side has asked for.
+    async fn attempts(&mut self, mut site: Site<'r>, retries: u8, effect: &Effect) -> Result<Value, Failure> {
+        let length = site.key.len();
+        for number in 1..=retries {
+            let failure = match self.perform(&site, effect).await {
+                Err(failure) if failure.is_worth_retrying() => failure,
+                other => return other,
+            };
+            let (backoff, asked) = ((FIRST_PAUSE * (1 << (number - 1))).min(LONGEST_PAUSE), failure.retry_after_ms);
+            let least = Duration::from_millis(asked.unwrap_or_default()).max(backoff / 2);
+            site.pause = Some((least, least + backoff / 2));
+            site.key.truncate(length);
+            let _ = write!(site.key, "~{number}");
+            self.scope.steps += limits::STEPS_PER_EFFECT;
+        }
+        self.perform(&site, effect).await
     }
 
     fn tool_effect(&mut self, call: &ToolCall, room: &mut usize) -> Result<Effect, Failure> {
-        let arguments =
-            call.arguments.iter().map(|it| Ok((it.name.text.clone(), self.scope.argument(&it.value, room)?)));
+        // A schema means what it says: `"1"` stays text and `1` a number.
+        let is_exact = |name: &str| call.builtin() == Some(Builtin::Llm) && matches!(name, "schema" | "choices");
+        let arguments = call
+            .arguments
+            .iter()
+            .map(|it| Ok((it.name.text.clone(), self.scope.argument(&it.value, is_exact(&it.name.text), room)?)));
         let arguments = arguments.collect::<Result<Arguments, Failure>>()?;
         Ok(match call.builtin() {
             Some(tool) => Effect::Builtin { tool, arguments },
@@ -114,6 +146,9 @@ impl<'r, H: Host> Machine<'r, H> {
         }
         let mut site = self.site_at(key, span);
         site.may_mutate |= call.approved.is_some();
+        site.is_retried = call.retries > 0;
+        // A person is not held to `# Timeout:`.
+        site.timeout = site.timeout.filter(|_| !matches!(call.action, Action::Confirm { .. }));
         if let Some(timeout) = call.timeout.as_ref().and_then(Expr::as_template) {
             site.timeout = Some(self.seconds(timeout, "timeout=")?);
         }
@@ -130,6 +165,8 @@ impl<'r, H: Host> Machine<'r, H> {
             may_mutate: self.skill.headers.autonomous,
             timeout: self.timeout,
             deadline: self.deadline,
+            is_retried: false,
+            pause: None,
         }
     }
 
@@ -139,18 +176,19 @@ impl<'r, H: Host> Machine<'r, H> {
         span: Span,
         effect: &Effect,
     ) -> Result<Value, Failure> {
-        let site = self.site_at(format!("{}{key}", self.key_prefix), span);
+        let mut site = self.site_at(format!("{}{key}", self.key_prefix), span);
+        // The wait for another run's state is no op's own time.
+        site.timeout = site.timeout.filter(|_| effect.op_kind() != "state");
         self.perform(&site, effect).await
     }
 
     async fn perform(&mut self, site: &Site<'r>, effect: &Effect) -> Result<Value, Failure> {
-        let result = self.host.perform(site, effect).await;
+        // Boxed, or each level of children and branches would carry the host's large future.
+        let result = Box::pin(self.host.perform(site, effect)).await;
         if let Some(line) = self.host.narrate(effect).filter(|_| result.is_ok()) {
             self.emit(line.into())?;
         }
-        if result.as_ref().is_err_and(|failure| failure.uncertain) {
-            self.outcome.uncertain_effects.push(UncertainEffect::of(self.target, effect));
-        }
+
         result
     }
 }
@@ -162,6 +200,8 @@ impl Action {
             Self::FileRead { .. } => "file_read",
             Self::FileWrite { .. } => "file_write",
             Self::Notify { .. } => "notify",
+            Self::Http(_) => "http",
+            Self::Confirm { .. } => "confirm",
             Self::Inline { .. } => "inline",
             Self::JsonParse(_) | Self::ExecuteSkill { .. } | Self::Tool(_) => "$",
         }

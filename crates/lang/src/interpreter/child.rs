@@ -8,7 +8,7 @@ use crate::failure::{Class, Failure};
 use crate::limits::SKILL_NESTING;
 use crate::outcome::{Outcome, RunError};
 use crate::span::Span;
-use crate::tree::{AMBIENT, Argument, Call, Expr};
+use crate::tree::{Argument, Call, ERROR_CONTEXT, Expr, STATE};
 use crate::value::{Map, Text, Value};
 
 /// The origin of a deadline that stands for `timeout=` on a call of a child.
@@ -66,8 +66,13 @@ impl<'r, H: Host> Machine<'r, H> {
         self.scope.steps += slots.len() as u64;
         let own_value = |name: &Text| self.scope.get(*slots.get(name)?).cloned();
         let given = data.headers.inputs.iter().filter_map(|it| Some((it.var.name.clone(), own_value(&it.var.name)?)));
-        let shared =
-            data.slots.iter().enumerate().skip(AMBIENT.len()).filter_map(|(slot, name)| Some((slot, own_value(name)?)));
+        let shared = data
+            .slots
+            .iter()
+            .enumerate()
+            .skip(STATE)
+            .filter(|it| it.0 != ERROR_CONTEXT)
+            .filter_map(|(slot, name)| Some((slot, own_value(name)?)));
         let (given, shared) = (given.collect(), shared.collect());
         let outcome = self.run_child(&site, call, &child, given, shared).await?;
         if let Some(error) = outcome.stopped_by() {
@@ -105,19 +110,18 @@ impl<'r, H: Host> Machine<'r, H> {
         shared: Vec<(usize, Value)>,
     ) -> Pin<Box<dyn Future<Output = Result<Outcome, Failure>> + Send + 'c>> {
         Box::pin(async move {
-            let mut machine = Machine::new(self.host, child, self.context, Some((self, &site.key)));
+            let mut machine = Machine::new(self.host, child, self.context, self.totals, Some((self, &site.key)));
             let timeout = site.timeout.filter(|_| call.timeout.is_some());
             let limit =
                 timeout.map(|budget| Deadline { at: self.host.elapsed() + budget, budget, origin: CHILD_TIMEOUT });
             machine.deadline = [self.deadline, limit].into_iter().flatten().min_by_key(|deadline| deadline.at);
             let limit = limit.filter(|_| machine.deadline != self.deadline);
             shared.into_iter().try_for_each(|(slot, value)| machine.scope.bind(slot, value))?;
-            machine.start(&given).await.map_err(|failure| blame(&child.name, &failure.into()))?;
-            machine.finish().await;
+            machine.run(&given).await.map_err(|failure| blame(&child.name, &failure.into()))?;
 
             (self.scope.steps, self.next_checkpoint) = (machine.scope.steps, machine.next_checkpoint);
             let outcome = machine.outcome;
-            self.outcome.uncertain_effects.extend_from_slice(&outcome.uncertain_effects);
+
             match (outcome.stopped_by(), limit) {
                 (Some(error), Some(limit))
                     if error.failure.class == Class::Deadline
@@ -134,12 +138,12 @@ impl<'r, H: Host> Machine<'r, H> {
 
 /// The child's failure as the parent's. It keeps its class, so a refusal or a deadline stays one.
 fn blame(child: &str, error: &RunError) -> Failure {
-    let Failure { class, message, remediation, .. } = &error.failure;
+    let Failure { class, message, remediation, waits_at, .. } = &error.failure;
     let place = error.line.map(|line| format!(" at line {line}")).unwrap_or_default();
     let message = if *class == Class::RecursionDepth {
         message.clone()
     } else {
         format!("skill `{child}` failed{place}: {message}")
     };
-    Failure::new(*class, message).remedy(remediation)
+    Failure { waits_at: waits_at.clone(), ..Failure::new(*class, message).remedy(remediation) }
 }

@@ -28,8 +28,14 @@ impl Scope {
         Ok(false)
     }
 
-    /// A condition may ask about a value that is missing.
     fn operand(&mut self, expr: &Expr) -> Result<Option<Value>, Failure> {
+        let value = self.value_if_any(expr)?;
+        self.has_guessed |= matches!(value, Some(Value::Unknown(_)));
+        Ok(value)
+    }
+
+    /// A condition may ask about a value that is missing.
+    fn value_if_any(&mut self, expr: &Expr) -> Result<Option<Value>, Failure> {
         let Some(reference) = lone_reference(expr) else { return self.value(expr).map(Some) };
         if let Some(value) = self.peek(reference) {
             return Ok(Some(value.clone()));

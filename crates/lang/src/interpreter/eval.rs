@@ -35,16 +35,23 @@ impl Scope {
                 value = None;
                 continue;
             };
-            let argument = call.argument.as_ref().map(|argument| self.text(argument)).transpose()?;
+            let argument = call.argument.as_ref().map(|argument| self.render(argument)).transpose()?;
+            if matches!(argument, Some(Value::Unknown(_))) && matches!(filter, Filter::Add | Filter::Where) {
+                return Ok(argument);
+            }
+            let argument = argument.as_ref().map(Value::to_text);
             let is_constant_time = matches!(
                 (filter, &input),
-                (Filter::Fallback | Filter::Length | Filter::Contains, Value::List(_))
+                (Filter::Fallback | Filter::Length | Filter::Contains | Filter::First | Filter::Last, Value::List(_))
                     | (Filter::Fallback, Value::Object(_))
             );
             self.charge(if is_constant_time { 0 } else { input.weight() })?;
             let output = filter.apply(input, argument.as_deref().unwrap_or_default())?;
-            check_size(&output)?;
-            value = Some(output);
+            output.iter().try_for_each(check_size)?;
+            self.charge(
+                output.as_ref().filter(|_| matches!(filter, Filter::Split | Filter::Join)).map_or(0, Value::weight),
+            )?;
+            value = output;
         }
         Ok(value)
     }
@@ -65,6 +72,13 @@ impl Scope {
         let (root, path) = self.root(reference);
         let whole = spelled(&reference.path);
         let remedy = format!(r#"If it may be missing, write `${{{whole}|fallback:"…"}}`."#);
+        if root.is_some_and(|root| follow(root, path, &mut 0).is_some()) {
+            return Failure::new(
+                Class::UnresolvedVariable,
+                format!("`{whole}` gives an empty list, which has no such item"),
+            )
+            .remedy(r#"End the reference with `|fallback:"…"`."#);
+        }
         let reached = (0..path.len().min(limits::VALUE_NESTING))
             .rev()
             .find_map(|depth| Some((depth, follow(root?, &path[..depth], &mut 0)?)));
@@ -191,30 +205,33 @@ impl Scope {
         template.parts.iter().map(piece).collect::<Result<_, _>>().map(Sealed)
     }
 
-    /// `room` is how many more bytes the call may carry.
-    pub(super) fn argument(&mut self, expr: &Expr, room: &mut usize) -> Result<Argument, Failure> {
+    /// `room` is how many more bytes the call may carry. What is bare has the type that `$set` would give it if
+    /// `is_exact`, and otherwise leaves that to the tool.
+    pub(super) fn argument(&mut self, expr: &Expr, is_exact: bool, room: &mut usize) -> Result<Argument, Failure> {
         Ok(match expr {
             Expr::Bare(template) if !template.parts.iter().any(|part| matches!(part, Part::Secret(_))) => {
                 let value = match template.as_ref() {
                     Some(reference) => self.resolve(reference)?,
+                    None if is_exact => self.value(expr)?,
                     None => self.render(template)?,
                 };
                 take_room(room, value.weight())?;
-                Argument::Loose(value)
+                if is_exact { Argument::Exact(value) } else { Argument::Loose(value) }
             }
             Expr::Quoted(template) | Expr::Bare(template) => Argument::Text(self.sealed(template, room)?),
             Expr::List(items, _) => {
-                Argument::List(items.iter().map(|it| self.argument(it, room)).collect::<Result<_, _>>()?)
+                Argument::List(items.iter().map(|it| self.argument(it, is_exact, room)).collect::<Result<_, _>>()?)
             }
             Expr::Object(fields, _) => {
-                let field = |(key, value): &(Template, Expr)| Ok((self.text(key)?, self.argument(value, room)?));
+                let field =
+                    |(key, value): &(Template, Expr)| Ok((self.text(key)?, self.argument(value, is_exact, room)?));
                 Argument::Object(fields.iter().map(field).collect::<Result<_, Failure>>()?)
             }
         })
     }
 }
 
-fn take_room(room: &mut usize, bytes: usize) -> Result<(), Failure> {
+pub(super) fn take_room(room: &mut usize, bytes: usize) -> Result<(), Failure> {
     *room = room.checked_sub(bytes).ok_or_else(|| Failure::too_large("the size of this call", limits::VALUE_BYTES))?;
     Ok(())
 }

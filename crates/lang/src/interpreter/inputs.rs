@@ -2,7 +2,7 @@
 
 use crate::failure::{Class, Failure};
 use crate::suggest::{did_you_mean, excerpt};
-use crate::tree::{Input, Skill};
+use crate::tree::{Input, Skill, bracketed_list};
 use crate::value::{Map, Value};
 
 /// The caller's value for each declared input. A name that is not declared is an error, and so is a required
@@ -10,7 +10,8 @@ use crate::value::{Map, Value};
 pub fn given_values(skill: &Skill, given: &Map) -> Result<Vec<Option<Value>>, Failure> {
     let inputs = &skill.headers.inputs;
     let names = || inputs.iter().map(|input| input.var.name.as_str());
-    let values: Vec<_> = inputs.iter().map(|input| Some(adapt(input, given.get(&input.var.name)?))).collect();
+    let values = inputs.iter().map(|input| given.get(&input.var.name).map(|value| adapt(input, value)).transpose());
+    let values = values.collect::<Result<Vec<_>, _>>()?;
     if values.iter().flatten().count() < given.len() {
         let unknown = given.keys().find(|key| !names().any(|name| *key == name)).map_or("", |key| key.as_str());
         let declared = match names().collect::<Vec<_>>().join(", ") {
@@ -29,11 +30,11 @@ pub fn given_values(skill: &Skill, given: &Map) -> Result<Vec<Option<Value>>, Fa
 }
 
 /// What a lookup of `# Requires: user-var:…` contributes.
-pub fn stored_value(input: &Input, found: Value) -> Option<Value> {
+pub fn stored_value(input: &Input, found: Value) -> Result<Option<Value>, Failure> {
     match found {
-        Value::Null => None,
-        Value::Unknown(_) if input.default.is_some() => None,
-        found => Some(adapt(input, &found)),
+        Value::Null => Ok(None),
+        Value::Unknown(_) if input.default.is_some() => Ok(None),
+        found => adapt(input, &found).map(Some),
     }
 }
 
@@ -45,12 +46,14 @@ pub fn or_default(input: &Input, value: Option<Value>) -> Result<Value, Failure>
     })
 }
 
-/// Text stays text, unless the default shows that a list is wanted and the text is one: JSON, or `[a, b]`.
-fn adapt(input: &Input, value: &Value) -> Value {
-    let text = value.as_str().filter(|_| matches!(input.default, Some(Value::List(_))));
-    let Some(items) = text.and_then(|text| text.trim().strip_prefix('[')?.strip_suffix(']')) else {
-        return value.clone();
-    };
-    let words = || items.split(',').map(|item| item.trim().trim_matches(['"', '\''])).filter(|item| !item.is_empty());
-    value.to_list().map_or_else(|| Value::list(words()), Value::List)
+/// Without a type, text stays text, unless the default shows that a list is wanted and the text is one.
+fn adapt(input: &Input, value: &Value) -> Result<Value, Failure> {
+    let wrong = |cause| Failure::new(Class::InvalidInput, format!("the input `{}` {cause}", input.var.name));
+    match &input.kind {
+        Some(kind) => kind.convert(value).map_err(wrong),
+        None => {
+            let text = value.as_str().filter(|_| matches!(input.default, Some(Value::List(_))));
+            Ok(text.and_then(bracketed_list).unwrap_or_else(|| value.clone()))
+        }
+    }
 }

@@ -5,12 +5,18 @@ mod call;
 mod child;
 mod condition;
 mod eval;
+mod http;
 pub mod inputs;
 mod output;
+mod parallel;
 mod scope;
+mod state;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
+use parallel::Totals;
 use scope::Scope;
 
 use crate::effect::{Deadline, Effect, Host, Loaded, seconds};
@@ -18,7 +24,7 @@ use crate::failure::{Class, Failure};
 use crate::filter::iso_time;
 use crate::outcome::{Outcome, RunError};
 use crate::span::Span;
-use crate::tree::{AMBIENT, Skill, Target, Template};
+use crate::tree::{AMBIENT, Caller, Skill, Target, Template};
 use crate::value::{Map, Text, Value};
 
 /// All that a run depends on besides its program, its inputs and its effects.
@@ -39,6 +45,9 @@ pub struct Cause {
     pub kind: Text,
     /// `${TRIGGER_PAYLOAD}`: the cron expression or the event's name.
     pub name: Text,
+    /// For `# Invocable-By:`. `None` in a preview or a test, which anybody may have.
+    pub caller: Option<Caller>,
+    pub run_id: Text,
     /// Before the start, if the run had to wait.
     pub fired_at_ms: i64,
     /// The fields of `${EVENT}` besides its times.
@@ -48,11 +57,11 @@ pub struct Cause {
 pub async fn run<H: Host>(host: &H, skill: &Loaded, inputs: &Map, context: &Context) -> Outcome {
     let deadline =
         context.max_deadline.map(|at| Deadline { at, budget: at, origin: "SKILLSCRIPT_MAX_DEADLINE_SECONDS" });
-    let mut machine = Machine::new(host, skill, context, None);
+    let totals = Totals::default();
+    let mut machine = Machine::new(host, skill, context, &totals, None);
     machine.deadline = deadline;
-    match machine.start(inputs).await {
-        Ok(()) => machine.finish().await,
-        Err(failure) => machine.outcome.errors.push(failure.into()),
+    if let Err(failure) = machine.run(inputs).await {
+        machine.outcome.errors.push(failure.into());
     }
     let mut outcome = machine.outcome;
     outcome.deadline_exceeded = outcome.errors.iter().any(|error| error.failure.class == Class::Deadline);
@@ -65,10 +74,13 @@ struct Machine<'r, H> {
     loaded: &'r Loaded,
     skill: &'r Skill,
     context: &'r Context,
+    totals: &'r Totals,
     /// The skills that are running, this one last.
     chain: Vec<Text>,
     /// What the keys of this skill's effects start with.
     key_prefix: String,
+    /// Empty outside parallel loops and targets.
+    branch: String,
     deadline: Option<Deadline>,
     timeout: Option<Duration>,
     scope: Scope,
@@ -78,6 +90,8 @@ struct Machine<'r, H> {
     /// The target that is running, and the index in each loop that it is in.
     target: &'r str,
     loop_indices: Vec<usize>,
+    /// What `scope=skill-local` has set so far.
+    kept: Map,
 }
 
 /// A failure, and the op that had it.
@@ -88,7 +102,13 @@ struct Stop {
 }
 
 impl<'r, H: Host> Machine<'r, H> {
-    fn new(host: &'r H, loaded: &'r Loaded, context: &'r Context, parent: Option<(&Machine<'_, H>, &str)>) -> Self {
+    fn new(
+        host: &'r H,
+        loaded: &'r Loaded,
+        context: &'r Context,
+        totals: &'r Totals,
+        parent: Option<(&Machine<'_, H>, &str)>,
+    ) -> Self {
         let skill = &**loaded.program.skill();
         let target_order = loaded.program.order.iter().map(|&index| skill.targets[index].name.text.clone()).collect();
         let mut machine = Self {
@@ -96,6 +116,9 @@ impl<'r, H: Host> Machine<'r, H> {
             loaded,
             skill,
             context,
+            totals,
+            branch: String::new(),
+            kept: Map::default(),
             chain: Vec::new(),
             key_prefix: String::new(),
             deadline: None,
@@ -109,6 +132,7 @@ impl<'r, H: Host> Machine<'r, H> {
         };
         if let Some((parent, key)) = parent {
             machine.chain.clone_from(&parent.chain);
+            machine.branch.clone_from(&parent.branch);
             machine.key_prefix = format!("{key}/");
             (machine.scope.steps, machine.next_checkpoint) = (parent.scope.steps, parent.next_checkpoint);
         }
@@ -117,8 +141,36 @@ impl<'r, H: Host> Machine<'r, H> {
         machine
     }
 
-    /// Binds the ambient variables and the inputs. If it fails, no op has run.
+    /// If it fails, no op has run.
+    async fn run(&mut self, given: &Map) -> Result<(), Failure> {
+        let started = self.start(given).await;
+        if started.is_ok() {
+            self.finish().await;
+        }
+        if self.loaded.program.writes_state {
+            self.host.release_state(&format!("{}{}", self.key_prefix, state::KEY));
+        }
+        started
+    }
+
+    /// A child also needs what its parent's caller would, or a skill could be a way around the header.
+    fn check_caller(&self) -> Result<(), Failure> {
+        let (headers, is_child) = (&self.skill.headers, self.chain.len() > 1);
+        let is_refused = |caller: &Caller| !(headers.admits(*caller) || (is_child && headers.admits(Caller::Skill)));
+        let Some(caller) = self.context.cause.caller.filter(is_refused) else { return Ok(()) };
+        let allowed: Vec<_> = headers.invocable_by.iter().map(|it| it.as_str()).collect();
+        let message = format!(
+            "`{}` says `# Invocable-By: {}`, which leaves out `{}`",
+            self.loaded.name,
+            allowed.join(", "),
+            caller.as_str()
+        );
+        Err(Failure::new(Class::NotInvocable, message))
+    }
+
+    /// Binds the ambient variables and the inputs.
     async fn start(&mut self, given: &Map) -> Result<(), Failure> {
+        self.check_caller()?;
         let inputs = inputs::given_values(self.skill, given)?;
         for (slot, name) in AMBIENT.into_iter().enumerate().filter(|(slot, _)| self.loaded.program.is_read[*slot]) {
             if let Some(value) = self.ambient(name) {
@@ -129,7 +181,7 @@ impl<'r, H: Host> Machine<'r, H> {
             if let Some(stored) = input.stored.as_ref().filter(|_| value.is_none()) {
                 let lookup = Effect::Lookup { namespace: stored.namespace.clone(), key: stored.key.clone() };
                 let found = self.perform_for_header(&format!("#{}", input.var.name), input.span, &lookup).await?;
-                value = inputs::stored_value(input, found);
+                value = inputs::stored_value(input, found)?;
             }
             self.scope.bind(input.var.slot, inputs::or_default(input, value)?)?;
         }
@@ -139,7 +191,7 @@ impl<'r, H: Host> Machine<'r, H> {
             let own = Deadline { at: self.host.elapsed() + budget, budget, origin: "# Deadline:" };
             self.deadline = Some(self.deadline.filter(|inherited| inherited.at <= own.at).unwrap_or(own));
         }
-        Ok(())
+        self.load_state().await
     }
 
     fn ambient(&self, name: &str) -> Option<Value> {
@@ -151,16 +203,19 @@ impl<'r, H: Host> Machine<'r, H> {
             "TRIGGER_TYPE" => cause.kind.clone().into(),
             "TRIGGER_PAYLOAD" => cause.name.clone().into(),
             "EVENT" => {
-                let times = [
+                let always = [
+                    ("run_id", cause.run_id.clone().into()),
                     ("fired_at", cause.fired_at_ms.into()),
                     ("fired_at_unix", unix(0)),
                     ("fired_at_plus_1h_unix", unix(3600)),
                     ("fired_at_plus_1d_unix", unix(86_400)),
                     ("fired_at_plus_7d_unix", unix(7 * 86_400)),
                 ];
-                Value::object(times.map(|(name, time)| (Text::from(name), time)).into_iter().chain(cause.event.clone()))
+                Value::object(
+                    always.map(|(name, value)| (Text::from(name), value)).into_iter().chain(cause.event.clone()),
+                )
             }
-            "ERROR_CONTEXT" => return None,
+            "STATE" | "ERROR_CONTEXT" => return None,
             _ => "".into(),
         })
     }
@@ -179,13 +234,10 @@ impl<'r, H: Host> Machine<'r, H> {
 
     /// Runs the targets, and then renders and delivers the output.
     async fn finish(&mut self) {
-        let mut completed = true;
-        for &index in &self.loaded.program.order {
-            completed = self.run_target(&self.skill.targets[index]).await;
-            if !completed {
-                break;
-            }
-        }
+        let completed = match self.skill.headers.parallel.filter(|_| self.may_branch()) {
+            Some(limit) => Box::pin(self.parallel_targets(limit)).await,
+            None => self.serial_targets().await,
+        };
         self.target = "";
         if let Err(stop) = self.outputs(completed).await {
             self.record(stop);
@@ -197,6 +249,20 @@ impl<'r, H: Host> Machine<'r, H> {
             }
             self.outcome.final_vars.insert(var.name.clone(), value);
         }
+        if self.outcome.stopped_by().is_none()
+            && let Err(stop) = self.save_state().await
+        {
+            self.record(stop);
+        }
+    }
+
+    async fn serial_targets(&mut self) -> bool {
+        for &index in &self.loaded.program.order {
+            if !self.run_target(&self.skill.targets[index]).await {
+                return false;
+            }
+        }
+        true
     }
 
     /// Whether the run goes on.
@@ -225,7 +291,7 @@ impl<'r, H: Host> Machine<'r, H> {
         self.outcome.errors.push(RunError {
             target: Some(self.target.into()).filter(|_| !self.target.is_empty()),
             op_kind: Some(stop.op_kind.into()),
-            line: Some(self.skill.position(stop.span.start).line),
+            line: (stop.span != Span::default()).then(|| self.skill.position(stop.span.start).line),
             failure: stop.failure,
             handled: false,
         });

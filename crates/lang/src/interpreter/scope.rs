@@ -23,6 +23,19 @@ pub(super) struct Scope {
     /// The text that was last searched as a list, so that a loop parses it once.
     pub(super) searched: Option<(Text, Arc<List>)>,
     pub(super) steps: u64,
+    /// A condition has asked about a value that a dry run does not have.
+    pub(super) has_guessed: bool,
+    /// In an iteration of a parallel loop: the slots from outside that it appends to, and what it has appended. Its
+    /// loop adds that in the order of the items.
+    shared: Vec<usize>,
+    appended: Vec<(Var, Value)>,
+}
+
+/// What an iteration or a target leaves, besides its variables.
+pub(super) struct Leavings {
+    appended: Vec<(Var, Value)>,
+    last: Last,
+    steps: u64,
 }
 
 /// The most recent result. Holding a second reference to a variable would make each `$append` copy it.
@@ -45,8 +58,45 @@ impl Scope {
             output: None,
             target_has_result: false,
             searched: None,
+            has_guessed: false,
             steps: 0,
+            shared: Vec::new(),
+            appended: Vec::new(),
         }
+    }
+
+    /// A scope for a branch, which counts its own steps. Of the slots that it `appends_to` it gets no value, so those are never copied.
+    pub(super) fn fork(&self, appends_to: &[usize]) -> Self {
+        let is_outer = |slot: &usize| self.slots[*slot].is_some() || self.shared.contains(slot);
+        let shared = appends_to.iter().copied().filter(is_outer).collect();
+        let (slots, weight, steps) = (self.slots.clone(), self.weight, self.slots.len() as u64 / 8);
+        let mut fork = Self { slots, weight, steps, shared, ..Self::new(self.slots.len()) };
+        for slot in fork.shared.clone() {
+            fork.replace(slot, None);
+        }
+        fork
+    }
+
+    pub(super) fn leavings(&mut self) -> Leavings {
+        let last = match &self.last {
+            Last::In(slot) if self.is_shared(*slot) => Last::In(*slot),
+            _ => self.last_result().cloned().map_or(Last::Nothing, Last::Value),
+        };
+        Leavings { appended: std::mem::take(&mut self.appended), last, steps: self.steps }
+    }
+
+    pub(super) fn absorb(&mut self, leavings: Leavings) -> Result<(), Failure> {
+        self.steps += leavings.steps;
+        leavings.appended.into_iter().try_for_each(|(var, item)| self.append(&var, item))?;
+        if !matches!(leavings.last, Last::Nothing) {
+            (self.last, self.target_has_result) = (leavings.last, true);
+        }
+        self.charge(0)
+    }
+
+    /// An inner loop's item may hide a shared slot.
+    fn is_shared(&self, slot: usize) -> bool {
+        self.slots[slot].is_none() && self.shared.contains(&slot)
     }
 
     pub(super) fn get(&self, slot: usize) -> Option<&Value> {
@@ -86,6 +136,12 @@ impl Scope {
     }
 
     pub(super) fn append(&mut self, var: &Var, item: Value) -> Result<(), Failure> {
+        if self.is_shared(var.slot) {
+            self.weight += size_of::<(Var, Value)>() + item.weight();
+            self.appended.push((var.clone(), item));
+            (self.last, self.target_has_result) = (Last::In(var.slot), true);
+            return self.check_total();
+        }
         let copied = if std::mem::replace(&mut self.unshared[var.slot], true) {
             0
         } else {
@@ -142,10 +198,15 @@ impl Scope {
     /// The target before this one keeps its last result as its output. The last result of all stays known, for
     /// a skill that has no other output.
     pub(super) fn begin_target(&mut self, output_slot: usize, is_read: bool) {
+        self.end_target();
+        (self.output, self.target_has_result) = (is_read.then_some(output_slot), false);
+    }
+
+    pub(super) fn end_target(&mut self) {
         if let Some(slot) = self.output {
             self.replace(slot, self.get(slot).cloned());
         }
-        (self.output, self.target_has_result) = (is_read.then_some(output_slot), false);
+        self.output = None;
     }
 
     pub(super) fn set_error_context(&mut self, context: Option<Value>) {
@@ -156,11 +217,7 @@ impl Scope {
     pub(super) fn charge(&mut self, bytes: usize) -> Result<(), Failure> {
         self.steps += (bytes / limits::BYTES_PER_STEP) as u64;
         if self.steps > limits::STEPS {
-            return Err(Failure::new(
-                Class::StepLimit,
-                format!("the run is over the limit of {} steps", limits::STEPS),
-            )
-            .remedy("Loop over less, or leave the computation to a tool."));
+            return Err(too_many_steps());
         }
         Ok(())
     }
@@ -176,6 +233,18 @@ impl Scope {
         }
         Ok(())
     }
+}
+
+impl Leavings {
+    pub(super) fn weight(&self) -> usize {
+        let last = if let Last::Value(value) = &self.last { value.weight() } else { 0 };
+        self.appended.iter().map(|(_, item)| item.weight()).sum::<usize>() + last
+    }
+}
+
+pub(super) fn too_many_steps() -> Failure {
+    Failure::new(Class::StepLimit, format!("the run is over the limit of {} steps", limits::STEPS))
+        .remedy("Loop over less, or leave the computation to a tool.")
 }
 
 pub(super) fn check_size(value: &Value) -> Result<(), Failure> {

@@ -14,6 +14,8 @@ pub trait Environment {
     fn mutates(&self, connector: &str, tool: &str) -> bool;
     fn model(&self) -> Option<&ModelFacts>;
     fn shell_allowlist(&self) -> &[String];
+    /// Why a request to this URL, which is given as written, is sure to be refused.
+    fn url_refusal(&self, url: &str) -> Option<String>;
     fn allows_unsafe_shell(&self) -> bool;
     /// What `# Requires:` can ask for here, such as `data_store.supports_writes`.
     fn capabilities(&self) -> Vec<String>;

@@ -50,6 +50,19 @@ pub struct Finding {
     pub column: usize,
     #[serde(skip)]
     pub span: Span,
+    /// An edit that is sure to be what the author meant.
+    #[serde(rename = "fixable", serialize_with = "is_some", skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Fix>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Fix {
+    pub span: Span,
+    pub text: String,
+}
+
+fn is_some<S: serde::Serializer>(fix: &Option<Fix>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(fix.is_some())
 }
 
 impl Finding {

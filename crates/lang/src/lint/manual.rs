@@ -27,7 +27,7 @@ Some errors are for the operator to lift, so they do not prevent storing or appr
 
 A rule lists at most {FINDINGS_PER_RULE} findings, and suggests a spelling for the first {SUGGESTIONS_PER_RULE}.
 
-The examples assume an installation with a connector `depot` (tools `count`, `stock` and `delete_row`), a connector
+The examples assume an installation that may reach `api.example.com`, with a connector `depot` (tools `count`, `stock` and `delete_row`), a connector
 `mail` that allows only `search`, a model `small`, the program `echo` on the shell allowlist, and the stored skills
 `greet` (input `WHO`, returns `GREETING`), `house-style` (`# Type: data`) and `retired` (Disabled).
 

@@ -4,6 +4,7 @@ mod arguments;
 mod environment;
 mod facts;
 mod finding;
+mod fix;
 mod installation;
 mod manual;
 mod render;
@@ -14,7 +15,8 @@ mod rules;
 mod tests;
 
 pub use environment::*;
-pub use finding::{Finding, Severity};
+pub use finding::{Finding, Fix, Severity};
+pub use fix::fixed;
 pub use manual::{brief, explain, reference_page};
 pub use render::render;
 
@@ -51,6 +53,9 @@ fn apply(
             (Check::Parser(kind), _) => {
                 for problem in problems.iter().filter(|problem| problem.kind == *kind) {
                     report.add(problem.span, &problem.message, &problem.remedy);
+                    if let Some(Fix { span, text }) = fix::of_problem(problem, &facts.skill.text) {
+                        report.fix(span, text);
+                    }
                 }
             }
             (Check::Text(check), _) if is_whole => check(facts, &mut report),

@@ -1,7 +1,7 @@
 //! Where a rule puts its findings. It bounds the work that a source with very many mistakes can cause.
 
-use super::Finding;
 use super::rule::Rule;
+use super::{Finding, Fix};
 use crate::span::Span;
 use crate::suggest::{did_you_mean, excerpt};
 use crate::tree::{Skill, Target};
@@ -38,9 +38,17 @@ impl<'a> Report<'a> {
                 line: position.line,
                 column: position.column,
                 span,
+                fix: None,
             });
         } else if let Some(last) = self.findings.last_mut().filter(|_| self.found == FINDINGS_PER_RULE + 1) {
             last.remediation.push_str(" This rule has more findings than can be listed.");
+        }
+    }
+
+    /// For the finding that was just added.
+    pub fn fix(&mut self, span: Span, text: impl Into<String>) {
+        if let Some(last) = self.findings.last_mut().filter(|_| self.found <= FINDINGS_PER_RULE) {
+            last.fix = Some(Fix { span, text: text.into() });
         }
     }
 

@@ -1,8 +1,9 @@
 //! From the named arguments of a call to the fields of its action.
 
 use super::{Parsed, command, malformed, syntax};
+use crate::http;
 use crate::suggest::did_you_mean;
-use crate::tree::{Action, Argument, Expr, Name, Shell, Template};
+use crate::tree::{Action, Argument, Expr, Http, Name, Shell, Template};
 
 /// The arguments of a call that have not been used yet.
 pub(super) struct Arguments<'a> {
@@ -39,6 +40,10 @@ impl Arguments<'_> {
         };
         let remedy = match name.text.as_str() {
             "fallback" => r#"A fallback follows the call: `-> R (fallback: "…")`."#.to_owned(),
+            "retry" | "retries" => "A retry follows the call: `-> R (retry: 3)`.".to_owned(),
+            "query" | "params" if self.op.text == "http" => {
+                r#"Put it in the URL, as in `url="https://…?q=${Q}"`; values are encoded."#.to_owned()
+            }
             other => format!("{}It takes `{}`.", did_you_mean(other, all()), known.join("`, `")),
         };
         malformed(name.span, format!("`{}` has no argument `{}`", self.op.text, name.text), remedy)
@@ -66,6 +71,35 @@ impl Arguments<'_> {
         }
     }
 
+    pub(super) fn http(&mut self) -> Parsed<Http> {
+        let text = |expr: Expr, remedy| match expr {
+            Expr::Quoted(template) | Expr::Bare(template) => Ok(template),
+            other => syntax(other.span(), "this must be text", remedy),
+        };
+        let url = text(self.require("url")?, r#"Write `url="https://…"`."#)?;
+        let method = self.take("method").map(|it| text(it, r#"Write `method="POST"`."#)).transpose()?;
+        let body = self.take("body").map(|it| text(it, "For JSON, write `json=` in place of `body=`.")).transpose()?;
+        let check = self.take("check").map_or(Ok(true), |it| flag(&it, "check"))?;
+        let (headers, json) = (self.take("headers"), self.take("json"));
+        for (name, value) in [("headers", &headers), ("json", &json)] {
+            // JSON that is pieced together as text would let a value become syntax.
+            if let Some(text) = value.as_ref().and_then(Expr::as_template).filter(|it| it.as_ref().is_none()) {
+                let remedy = format!(r#"Write it without quotes around it: `{name}={{"key": "${{X}}"}}`."#);
+                return syntax(text.span, format!("`{name}=` takes an object, not text"), remedy);
+            }
+        }
+        if let (Some(_), Some(body)) = (&json, &body) {
+            return syntax(body.span, "`http` takes `json=` or `body=`", "Remove one.");
+        }
+        if let Some(Err(failure)) = method.as_ref().and_then(Template::as_fixed).map(http::method) {
+            return syntax(method.map_or(url.span, |it| it.span), failure.message, failure.remediation);
+        }
+        if let Err(failure) = http::check_url(&url) {
+            return syntax(url.span, failure.message, failure.remediation);
+        }
+        Ok(Http { url, method, headers, json, body, check })
+    }
+
     pub(super) fn execute_skill(&mut self) -> Parsed<Action> {
         let skill = match (self.take("name"), self.take("skill_name")) {
             (Some(name), Some(alias)) if name.as_fixed().is_none() || name.as_fixed() != alias.as_fixed() => {
@@ -74,6 +108,14 @@ impl Arguments<'_> {
             (name, alias) => name.or(alias).map_or_else(|| self.require("name"), Ok)?,
         };
         Ok(Action::ExecuteSkill { skill, inputs: self.take("inputs"), arguments: std::mem::take(&mut self.list) })
+    }
+}
+
+pub(super) fn flag(value: &Expr, name: &str) -> Parsed<bool> {
+    match value.as_fixed() {
+        Some(word) if word.eq_ignore_ascii_case("true") => Ok(true),
+        Some(word) if word.eq_ignore_ascii_case("false") => Ok(false),
+        _ => malformed(value.span(), format!("`{name}=` is `true` or `false`"), "Write one of those."),
     }
 }
 

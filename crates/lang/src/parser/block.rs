@@ -1,11 +1,13 @@
 //! Indented blocks, and how parsing goes on after an op that is wrong.
 
 use super::cursor::{self, MARGIN};
+use super::headers::branch_count;
 use super::template::{Escapes, triple_quote_length};
 use super::{Parsed, Parser, malformed, problem, room_for_one, syntax};
 use crate::span::Span;
 use crate::tree::{Branch, Expr, Name, Op, OpKind, ProblemKind, Var};
 
+const DEFAULT_LIMIT: usize = 16;
 const USE_SPACES: &str = "Indent with spaces; four are usual.";
 
 impl Parser<'_> {
@@ -30,23 +32,14 @@ impl Parser<'_> {
         let (mut expected, mut reported) = (None, None);
         while let Some(depth) = self.next_indent().filter(|&depth| depth > outer) {
             let start = self.at;
-            self.skip_while(|letter| letter == ' ');
-            let odd = self.peek().filter(|letter| MARGIN.contains(letter));
             self.skip_while(|letter| MARGIN.contains(&letter));
-            let fault = match odd {
-                Some('\t') => Some(("this line is indented with a tab".to_owned(), USE_SPACES)),
-                Some(_) => Some(("this line is indented with a no-break space".to_owned(), USE_SPACES)),
-                None if self.sees_branch() => None,
-                None => {
-                    let expected = *expected.get_or_insert(depth);
-                    (depth != expected && reported.replace(depth) != Some(depth)).then(|| {
-                        let message = format!("this line is indented by {depth} spaces, but its block by {expected}");
-                        (message, "Line up the ops of a block.")
-                    })
+            let margin = self.since(start);
+            if self.is_all_spaces(margin) && !self.sees_branch() {
+                let expected = *expected.get_or_insert(depth);
+                if depth != expected && reported.replace(depth) != Some(depth) {
+                    let message = format!("this line is indented by {depth} spaces, but its block by {expected}");
+                    self.report(*problem(ProblemKind::Indentation, margin, message, "Line up the ops of a block."));
                 }
-            };
-            if let Some((message, remedy)) = fault {
-                self.report(*problem(ProblemKind::Indentation, self.since(start), message, remedy));
             }
             match needs.as_deref_mut() {
                 Some(needs) if self.eat_needs_label() => needs.extend(self.target_names()),
@@ -54,6 +47,14 @@ impl Parser<'_> {
             }
         }
         ops
+    }
+
+    /// Reports the margin if it is not.
+    fn is_all_spaces(&mut self, margin: Span) -> bool {
+        let Some(odd) = margin.of(self.text).chars().find(|letter| *letter != ' ') else { return true };
+        let message = format!("this line is indented with a {}", if odd == '\t' { "tab" } else { "no-break space" });
+        self.report(*problem(ProblemKind::Indentation, margin, message, USE_SPACES));
+        false
     }
 
     pub(super) fn eat_needs_label(&mut self) -> bool {
@@ -70,8 +71,10 @@ impl Parser<'_> {
         if self.eat_word("if") {
             return Op { kind: self.branches(depth, line), span: line };
         }
+        let is_parallel =
+            self.attempt(|it| (it.eat_word("parallel") && it.sees_word("foreach")).then_some(())).is_some();
         let parsed = if self.eat_word("foreach") {
-            self.foreach(depth, line)
+            self.foreach(depth, line, is_parallel)
         } else if self.sees_branch() {
             let remedy = "Line it up with its `if`. The `else:` that handles a target's errors is not indented.";
             syntax(line, "this branch follows no `if`", remedy)
@@ -101,12 +104,14 @@ impl Parser<'_> {
             if is_else || self.next_indent() != Some(depth) {
                 break;
             }
+            let start = self.at;
             let next = self.attempt(|parser| {
                 parser.skip_spaces();
                 line = parser.rest_of_line();
                 if parser.eat_word("elif") { Some(false) } else { parser.eat_word("else").then_some(true) }
             });
             let Some(next) = next else { break };
+            self.is_all_spaces(Span::new(start, line.start));
             is_else = next;
             if is_else && self.eat_word("if") {
                 self.report(*problem(ProblemKind::Syntax, line, "there is no `else if`", "Write `elif`."));
@@ -116,29 +121,41 @@ impl Parser<'_> {
         OpKind::If(branches)
     }
 
-    fn foreach(&mut self, depth: usize, line: Span) -> Parsed<Op> {
+    fn foreach(&mut self, depth: usize, line: Span, is_parallel: bool) -> Parsed<Op> {
         let name = self.name();
         self.skip_spaces();
         let wrong = || malformed(line, "this loop is malformed", "Write `foreach ITEM in ${LIST}:`.");
         let Some(name) = name.filter(|_| self.eat_word("in")) else { return wrong() };
         let items = match self.delimited(Escapes::Basic)? {
             Some(items) => items,
-            None => Expr::Bare(self.bare(|rest| rest.starts_with(':'))?),
+            None => Expr::Bare(self.bare(|rest| rest.starts_with(':') || rest.starts_with(" limit="))?),
         };
         if let Expr::Bare(bare) = &items
             && let Some(word) = bare.as_fixed()
         {
-            let remedy =
-                format!("Write `${{{}}}` for a variable, or a list such as `[a, b]`.", word.trim_start_matches('$'));
+            let remedy = if word.contains('(') || word.contains("..") {
+                "There are no ranges. Write a list such as `[1, 2, 3]`, or `(retry: 3)` after a call to try it again."
+                    .to_owned()
+            } else {
+                format!("Write `${{{}}}` for a variable, or a list such as `[a, b]`.", word.trim_start_matches('$'))
+            };
             return if word.is_empty() {
                 wrong()
             } else {
                 malformed(bare.span, format!("`{word}` is not a list"), remedy)
             };
         }
+        self.skip_spaces();
+        let limit = match (self.eat("limit="), is_parallel) {
+            (true, true) => Some(branch_count(&self.take_while(|it| it != ':' && !it.is_whitespace()), "limit=")?),
+            (true, false) => {
+                return malformed(line, "only a parallel loop takes `limit=`", "Write `parallel foreach`.");
+            }
+            (false, _) => is_parallel.then_some(DEFAULT_LIMIT),
+        };
         self.block_colon()?;
         let var = self.declare(name);
-        Ok(Op { kind: OpKind::Foreach { var, items, body: self.body(depth, line, true) }, span: line })
+        Ok(Op { kind: OpKind::Foreach { var, items, limit, body: self.body(depth, line, true) }, span: line })
     }
 
     pub(super) fn block_colon(&mut self) -> Parsed<()> {
@@ -211,6 +228,7 @@ impl Parser<'_> {
     }
 
     fn guess_binding(&mut self) -> Option<Var> {
+        self.eat_word("parallel");
         let assigns = ["$set", "set", "foreach", "for"].into_iter().any(|word| self.eat_word(word));
         let arrow = self.rest().rfind("->");
         if let Some(arrow) = arrow.filter(|_| !assigns) {

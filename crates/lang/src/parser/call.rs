@@ -1,20 +1,23 @@
 //! Calls: `name(key=value, …)` and `$ tool key=value …`, each with `-> VAR` and `(fallback: …)`.
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, flag};
 use super::cursor::depth;
 use super::expr::Place;
 use super::template::Escapes;
 use super::{Parsed, Parser, malformed, problem, syntax};
+use crate::limits::RETRIES;
 use crate::span::Span;
 use crate::tree::{Action, Argument, Call, Expr, Name, OpKind, ProblemKind, Template, ToolCall};
 
 /// The built-in ops, each with the arguments that it takes besides `timeout` and `approved`.
-pub(super) const FUNCTIONS: [(&str, &[&str]); 7] = [
+pub(super) const FUNCTIONS: [(&str, &[&str]); 9] = [
     ("emit", &["text"]),
     ("shell", &["command", "argv", "unsafe"]),
     ("file_read", &["path", "encoding"]),
     ("file_write", &["path", "content"]),
     ("notify", &["agent", "message", "event_type", "correlation_id", "connectors"]),
+    ("http", &["url", "method", "headers", "json", "body", "check"]),
+    ("confirm", &["message"]),
     ("inline", &["skill"]),
     ("execute_skill", &["name", "skill_name", "inputs"]),
 ];
@@ -43,6 +46,8 @@ impl Parser<'_> {
                 "file_write" => {
                     Action::FileWrite { path: arguments.require("path")?, content: arguments.require("content")? }
                 }
+                "http" => Action::Http(Box::new(arguments.http()?)),
+                "confirm" => Action::Confirm { message: arguments.require("message")? },
                 "inline" => Action::Inline { skill: arguments.require("skill")? },
                 "notify" => Action::Notify {
                     agent: arguments.require("agent")?,
@@ -62,12 +67,7 @@ impl Parser<'_> {
             let is_plain = !self.rest_of_line().of(self.text).contains("unsafe");
             read(self, false).err().filter(|_| is_plain).unwrap_or(as_script)
         })?;
-        let Some(flag) = arguments.iter().find(|argument| argument.name.text == "unsafe") else { return Ok(false) };
-        match flag.value.as_fixed() {
-            Some(word) if word.eq_ignore_ascii_case("true") => Ok(true),
-            Some(word) if word.eq_ignore_ascii_case("false") => Ok(false),
-            _ => malformed(flag.value.span(), "`unsafe=` is `true` or `false`", "Write one of those."),
-        }
+        arguments.iter().find(|it| it.name.text == "unsafe").map_or(Ok(false), |it| flag(&it.value, "unsafe"))
     }
 
     fn function_arguments(&mut self, is_script: bool, known: &[&str]) -> Parsed<Vec<Argument>> {
@@ -190,7 +190,8 @@ impl Parser<'_> {
                 let mut fixed = true;
                 expr.each_template(&mut |template| fixed &= template.as_fixed().is_some());
                 let mut source = Template { parts: Vec::new(), span };
-                source.push_text(span.of(self.text));
+                // Without its margins, it stays the same when the op is indented anew.
+                source.push_text(&span.of(self.text).lines().map(str::trim).collect::<Vec<_>>().join("\n"));
                 Ok(if fixed { Expr::Quoted(source) } else { expr })
             }
             Some(expr) => Ok(expr),
@@ -227,9 +228,48 @@ impl Parser<'_> {
             bind = Some(self.declare(name));
             self.skip_spaces();
         }
+        let mut retries = self.retries(&action)?;
         let fallback = self.fallback()?;
+        if retries == 0 {
+            retries = self.retries(&action)?;
+        }
         self.calls += 1;
-        Ok(OpKind::Call(Box::new(Call { action, index: self.calls - 1, bind, fallback, timeout, approved })))
+        Ok(OpKind::Call(Box::new(Call { action, index: self.calls - 1, bind, fallback, retries, timeout, approved })))
+    }
+
+    /// `(retry: 3)`, if that is next.
+    fn retries(&mut self, action: &Action) -> Parsed<u8> {
+        let opens = |parser: &mut Self| {
+            parser.skip_spaces();
+            parser.eat("(").then(|| parser.skip_spaces())?;
+            parser.sees("retr").then_some(())
+        };
+        let line = self.rest_of_line();
+        if self.attempt(opens).is_none() {
+            return Ok(0);
+        }
+        let count =
+            (self.eat_word("retry") && self.eat(":")).then(|| self.take_while(|letter| !")\n".contains(letter)));
+        let count = count.and_then(|it| it.text.trim().parse().ok()).filter(|it| *it <= RETRIES && self.eat(")"));
+        let Some(count) = count else {
+            let remedy = format!(
+                "Write `(retry: 3)`, with up to {RETRIES} more attempts. The pauses between them grow by themselves."
+            );
+            return malformed(self.trimmed(line).span, "this is not a retry", remedy);
+        };
+        let written = self.trimmed(self.since(line.start)).span;
+        self.skip_spaces();
+        match action {
+            Action::ExecuteSkill { .. } | Action::Inline { .. } => malformed(
+                written,
+                "this would repeat all that the child has done",
+                "Put the retry on the child's own op.",
+            ),
+            Action::JsonParse(_) | Action::Confirm { .. } => {
+                malformed(written, "another attempt would end the same way", "Remove it.")
+            }
+            _ => Ok(count),
+        }
     }
 
     pub(super) fn fallback(&mut self) -> Parsed<Option<Expr>> {
@@ -255,7 +295,7 @@ impl Parser<'_> {
 }
 
 fn is_trailer(rest: &str) -> bool {
-    rest.starts_with("->") || rest.starts_with("(fallback")
+    rest.starts_with("->") || rest.starts_with("(fallback") || rest.starts_with("(retr")
 }
 
 /// Whether this text starts as `file_read(` or `$ tool` does.

@@ -34,7 +34,7 @@ impl Parser<'_> {
             "&&" => "Write `and`.",
             "||" => "Write `or`.",
             "contains" | "=~" => r#"To look for a part of a text, write `${TEXT|contains:"part"}`."#,
-            "+" | "-" | "*" | "/" | "%" => "There is no arithmetic: have a tool compute the value.",
+            "+" | "-" | "*" | "/" | "%" => super::NO_OPERATORS,
             _ => FORMS,
         };
         let span = if word.text.is_empty() { self.here() } else { word.span };

@@ -2,9 +2,12 @@
 
 use super::{Parsed, Parser, syntax};
 use crate::effect::seconds;
+use crate::limits::BRANCHES;
 use crate::span::Span;
 use crate::suggest::did_you_mean;
-use crate::tree::{Catchup, HeaderLine, Name, Output, OutputKind, Overlap, Status, Template, Trigger, TriggerSource};
+use crate::tree::{
+    Caller, Catchup, HeaderLine, Name, Output, OutputKind, Overlap, Status, Template, Trigger, TriggerSource,
+};
 
 /// The fields that every result has, beside which the variables of `# Returns:` are placed.
 const RESULT_FIELDS: &str = "skill_name final_vars transcript outputs errors target_order fallbacks mechanical trace_id \
@@ -50,12 +53,26 @@ impl Parser<'_> {
             },
             "timeout" => self.skill.headers.timeout = Some(self.duration(value.span, "# Timeout:")?),
             "deadline" => self.skill.headers.deadline = Some(self.duration(value.span, "# Deadline:")?),
+            "parallel" => self.skill.headers.parallel = Some(branch_count(&value, "# Parallel:")?),
             "onerror" => {
                 let remedy = r#"Put an `else:` block after the target, or `(fallback: "…")` after the op."#;
                 return syntax(key.span, "there is no `# OnError:` header", remedy);
             }
             _ if is_none => {}
             "vars" => self.vars(),
+            "example" => self.skill.headers.examples.push(self.unquoted(value).text),
+            "keywords" => {
+                let keywords: Vec<_> = self.comma_list(|_| true).into_iter().map(|it| self.unquoted(it).text).collect();
+                self.skill.headers.keywords.extend(keywords);
+            }
+            "invocable-by" => self.each(
+                |_| true,
+                |parser, entry| {
+                    let caller = one_of(&entry, "Invocable-By", &Caller::ALL.map(|it| (it.as_str(), it)))?;
+                    parser.skill.headers.invocable_by.push(caller);
+                    Ok(())
+                },
+            ),
             "timezone" => {
                 let zone = self.unquoted(value);
                 if let Err(near) = crate::cron::check_zone(&zone.text) {
@@ -210,6 +227,13 @@ impl Parser<'_> {
         inner
             .map(|text| Name { text: text.into(), span: Span::new(name.span.start + 1, name.span.end - 1) })
             .unwrap_or(name)
+    }
+}
+
+pub(super) fn branch_count(value: &Name, what: &str) -> Parsed<usize> {
+    match value.text.parse() {
+        Ok(count @ 1..=BRANCHES) => Ok(count),
+        _ => syntax(value.span, format!("`{what}` takes a number from 1 to {BRANCHES}"), "Write one, such as 8."),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::tree::{Name, ProblemKind, Target, Template};
 use crate::value::Text;
 
 /// A Markdown page may hold its skill in a block fenced as `skillscript` or `skill`.
-pub(super) fn fenced_block(text: &str) -> Option<Span> {
+pub(crate) fn fenced_block(text: &str) -> Option<Span> {
     if !text.contains("```skill") {
         return None;
     }
@@ -69,7 +69,7 @@ impl Parser<'_> {
     /// Parses a target, its `else:` or `default:`, if this line starts one.
     fn structure(&mut self, line: Span, names: &mut HashSet<Text>) -> bool {
         let text = line.of(self.text);
-        let opens_block = ["if", "elif", "foreach"].into_iter().any(|word| self.sees_word(word));
+        let opens_block = ["if", "elif", "foreach", "parallel foreach"].into_iter().any(|word| self.sees_word(word));
         if opens_block && text.ends_with(':') && (text.contains('$') || self.has_block()) {
             let remedy = "Indent it under a target such as `main:`, and end with `default: main`.";
             self.report(*problem(ProblemKind::Syntax, line, "this block stands outside any target", remedy));

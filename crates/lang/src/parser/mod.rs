@@ -20,6 +20,7 @@ use foldhash::{HashMap, HashSet};
 
 pub(crate) use call::starts_call;
 pub(crate) use cursor::continues_name;
+pub(crate) use layout::fenced_block;
 
 use crate::limits;
 use crate::span::Span;
@@ -31,6 +32,9 @@ type Parsed<T> = Result<T, Box<Problem>>;
 
 /// A message may quote a word of the source, which can be as long as the source.
 const MESSAGE_CHARS: usize = 400;
+
+const NO_OPERATORS: &str =
+    r#"There are no operators. Add with `${N|add:"1"}` or `${LIST|sum}`, and have a tool do other arithmetic."#;
 
 const RESERVED: [&str; 15] = [
     "default", "needs", "if", "elif", "else", "foreach", "in", "not", "unsafe", "while", "for", "match", "try",

@@ -137,7 +137,7 @@ impl Parser<'_> {
             Some('[') => "An item is reached with a dot, as in `${LIST.0}`.",
             Some('(') => r#"A filter takes its argument after a colon, as in `${TEXT|head:"5"}`."#,
             Some(':' | '?') => r#"For a default, write `${NAME|fallback:"x"}`."#,
-            Some('+' | '-' | '*' | '/') => "There is no arithmetic: have a tool compute the value.",
+            Some('+' | '-' | '*' | '/') => super::NO_OPERATORS,
             _ => r#"Write `${NAME}`, `${NAME.field}` or `${NAME|filter:"argument"}`."#,
         };
         syntax(Span::new(start, self.here().end), "this reference is malformed or not closed", remedy)

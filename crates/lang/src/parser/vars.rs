@@ -4,7 +4,7 @@ use super::cursor::{continues_name, starts_name};
 use super::template::Escapes;
 use super::{Parsed, Parser, syntax};
 use crate::span::Span;
-use crate::tree::{Expr, Input, Name, StoredVar};
+use crate::tree::{Expr, Input, InputType, Name, StoredVar};
 use crate::value::Value;
 
 impl Parser<'_> {
@@ -15,13 +15,27 @@ impl Parser<'_> {
                 return;
             }
             let start = self.at;
-            let name = self.take_while(|letter| !"=,".contains(letter));
+            let name = self.take_while(|letter| !"=,:".contains(letter));
+            let kind = self.eat(":").then(|| self.input_type()).transpose();
+            let kind = self.recover(kind).flatten();
             let default = self.eat("=").then(|| self.default_value()).transpose();
             let span = self.trimmed(self.since(start)).span;
             let default = self.recover(default).unwrap_or(Some(Value::Null));
-            let added = self.add_input(self.trimmed(name.span), default, None, span);
+            let added = self.add_input(self.trimmed(name.span), kind, default, None, span);
             self.recover(added);
         }
+    }
+
+    fn input_type(&mut self) -> Parsed<InputType> {
+        let start = self.at;
+        self.skip_while(|letter| !"=,(".contains(letter));
+        if self.sees("(") {
+            self.skip_while(|letter| letter != ')');
+            self.skip_while(|letter| !"=,".contains(letter));
+        }
+        let written = self.trimmed(self.since(start));
+        InputType::parse(&written.text)
+            .or_else(|remedy| syntax(written.span, format!("`{}` is not a type", written.text), remedy))
     }
 
     /// Quotes and brackets keep their commas.
@@ -111,7 +125,7 @@ impl Parser<'_> {
                 return wrong(self.rest_of_line());
             }
             let stored = StoredVar { namespace: namespace.trim_end_matches(':').into(), key };
-            return self.add_input(name, default, Some(stored), whole);
+            return self.add_input(name, None, default, Some(stored), whole);
         }
         while !self.at_line_end() {
             let token = self.take_while(|letter| letter != ',' && !letter.is_whitespace());
@@ -130,7 +144,14 @@ impl Parser<'_> {
     }
 
     /// A name may come once from `# Vars:` and once from `# Requires:`, whose fallback then wins.
-    fn add_input(&mut self, name: Name, default: Option<Value>, stored: Option<StoredVar>, span: Span) -> Parsed<()> {
+    fn add_input(
+        &mut self,
+        name: Name,
+        kind: Option<InputType>,
+        default: Option<Value>,
+        stored: Option<StoredVar>,
+        span: Span,
+    ) -> Parsed<()> {
         // Names with spaces between them are left to lint, which explains the missing commas.
         if name.text.is_empty() || !name.text.split_whitespace().all(|word| is_name(&word.replace('-', "_"))) {
             let remedy = "Write `# Vars: REQUIRED, OPTIONAL=default`. A name has letters, digits and `_`.";
@@ -140,14 +161,32 @@ impl Parser<'_> {
         let inputs = &mut self.skill.headers.inputs;
         let place = *self.inputs.entry(var.slot).or_insert(inputs.len());
         match inputs.get_mut(place) {
-            None => inputs.push(Input { var, default, stored, span }),
+            None => inputs.push(Input { var, kind, default, stored, span }),
             Some(earlier) if earlier.stored.is_some() == stored.is_some() => {
                 return syntax(var.span, format!("`{}` is declared twice", var.name), "Keep one declaration.");
             }
             Some(earlier) if stored.is_some() => {
                 (earlier.stored, earlier.default) = (stored, default.or(earlier.default.take()))
             }
-            Some(earlier) => earlier.default = earlier.default.take().or(default),
+            Some(earlier) => (earlier.kind, earlier.default) = (kind, earlier.default.take().or(default)),
+        }
+        if let Some(Input { var, kind: Some(kind), default: Some(default), .. }) =
+            inputs.get_mut(place).filter(|it| it.default != Some(Value::Null))
+        {
+            // A list's items are text unless the list is declared as one, and written as JSON.
+            let as_json = span
+                .of(self.text)
+                .split_once('=')
+                .filter(|_| *kind == InputType::List)
+                .and_then(|it| Value::from_json(it.1).ok());
+            let wrong = |cause| {
+                syntax(
+                    span,
+                    format!("the default of `{}` does not fit: it {cause}", var.name),
+                    "Mend the default, or the type.",
+                )
+            };
+            *default = kind.convert(as_json.as_ref().unwrap_or(default)).or_else(wrong)?;
         }
         Ok(())
     }

@@ -31,6 +31,12 @@ pub fn diagram(skill: &Skill) -> String {
             }
         }
     }
+    for (index, earlier) in skill.waits() {
+        let (target, id) = (&skill.targets[index], |index: usize| &ids[skill.targets[index].name.text.as_str()]);
+        let unsaid =
+            earlier.into_iter().filter(|it| target.needs.iter().all(|need| need.text != skill.targets[*it].name.text));
+        lines.extend(unsaid.map(|earlier| format!("  {} -. variables .-> {}", id(earlier), id(index))));
+    }
     let goal = skill.order().targets.last().and_then(|&goal| ids.get(skill.targets[goal].name.text.as_str()));
     lines.extend(goal.map(|goal| format!("  {START} -.-> {goal}")));
     lines.push("```".to_owned());
@@ -57,17 +63,23 @@ fn escaped(text: &str) -> String {
 
 fn kinds_of_op(target: &Target) -> String {
     let mut kinds = IndexSet::new();
-    target.each_op(&mut |op| kinds.extend(kind(op)));
+    target.each_op(&mut |op| {
+        kinds.extend(
+            kind(op).into_iter().chain(op.as_call().filter(|call| call.retries > 0).map(|_| "retry".to_owned())),
+        )
+    });
     kinds.extend(target.handler.as_ref().map(|_| "else".to_owned()));
     Vec::from_iter(kinds).join(", ")
 }
 
 fn kind(op: &Op) -> Option<String> {
     let name = match &op.kind {
+        OpKind::Set { is_kept: true, .. } => "state",
         OpKind::Set { .. } => "set",
         OpKind::Append { .. } => "append",
         OpKind::Emit(_) => "emit",
         OpKind::If(_) => "if",
+        OpKind::Foreach { limit: Some(_), .. } => "parallel foreach",
         OpKind::Foreach { .. } => "foreach",
         OpKind::Invalid { .. } => return None,
         OpKind::Call(call) => match &call.action {
@@ -76,6 +88,8 @@ fn kind(op: &Op) -> Option<String> {
             Action::FileRead { .. } => "file_read",
             Action::FileWrite { .. } => "file_write",
             Action::Notify { .. } => "notify",
+            Action::Http(_) => "http",
+            Action::Confirm { .. } => "confirm",
             Action::Inline { .. } => "inline",
             Action::ExecuteSkill { .. } => "execute_skill",
             Action::Tool(call) => return Some(escaped(&call.label())),

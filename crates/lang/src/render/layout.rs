@@ -33,8 +33,17 @@ pub(super) fn page(scope: &Scope, inputs: &Map, plan: &[Stage], format: Format) 
         page.paragraph("## Steps")?;
         page.paragraph(LEGEND)?;
     }
+    let waits = scope.skill.waits();
+    if let Some(limit) = headers.parallel.filter(|_| !plan.is_empty()) {
+        page.paragraph(&format!(
+            "Up to {limit} numbered parts may be done at once, each after those that its heading names."
+        ))?;
+    }
     for (number, Stage { target, steps, handler }) in (1..).zip(plan) {
-        let needs: Vec<_> = target.needs.iter().map(|need| need.text.as_str()).collect();
+        let needs: Vec<_> = match waits.get(number - 1) {
+            Some((_, earlier)) => earlier.iter().map(|index| scope.skill.targets[*index].name.text.as_str()).collect(),
+            None => target.needs.iter().map(|need| need.text.as_str()).collect(),
+        };
         let after = if needs.is_empty() { String::new() } else { format!(" (after {})", needs.join(", ")) };
         page.section(&format!("### {number}. {}{after}", target.name.text), steps)?;
         if let Some(handler) = handler {

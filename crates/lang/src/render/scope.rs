@@ -59,7 +59,7 @@ impl<'a> Scope<'a> {
             let argument = call.argument.as_ref().map_or(Ok(Some(String::new())), |it| self.known_text(it))?;
             let (Some(filter), Some(argument)) = (call.filter, argument) else { return Ok(None) };
             self.budget.spend(value.weight())?;
-            let Ok(filtered) = filter.apply(value, &argument) else { return Ok(None) };
+            let Ok(Some(filtered)) = filter.apply(value, &argument) else { return Ok(None) };
             value = filtered;
         }
         Ok(Some(value))
@@ -120,6 +120,19 @@ impl<'a> Scope<'a> {
     pub(super) fn arguments(&self, arguments: &[Argument]) -> Worded {
         let list = joined(arguments, ", ", |it| Ok(format!("{}={}", it.name.text, self.expr(&it.value)?)))?;
         Ok(if list.is_empty() { list } else { format!(" with {list}") })
+    }
+
+    /// With the known values encoded, as a run would have them.
+    pub(super) fn url(&self, template: &Template) -> Worded {
+        let sealed = crate::http::url(template, |reference| Ok(self.resolve(reference)?.map(|value| value.to_text())))?;
+        let parts = template.parts.iter().zip(sealed.0).map(|(part, piece)| match (part, piece) {
+            (Part::Ref(reference), _) if self.resolve(reference)?.is_none() => {
+                Ok(reference.span.of(&self.skill.text).to_owned())
+            }
+            (_, piece) => Ok(crate::effect::Sealed(vec![piece]).to_string()),
+        });
+        let url = parts.collect::<Worded>()?;
+        self.budget.spend(url.len()).map(|()| quoted(&url))
     }
 
     /// Quoted so that each word is still one argument if the agent hands the line to a shell.

@@ -92,14 +92,22 @@ impl<'a> Planner<'a> {
         scope.budget.spend(size_of::<Step>())?;
         let step = match &op.kind {
             OpKind::Emit(text) => Step::new(TELL, Detail::Verbatim(scope.content(text)?)),
-            OpKind::Set { var, value } => {
-                Step::new(format!("Set {} to {}", var.name, scope.expr(value)?), Detail::None)
+            OpKind::Set { var, value, is_kept } => {
+                let kept = if *is_kept {
+                    format!(", and if all goes well, keep it for the next time as STATE.{}", var.name)
+                } else {
+                    String::new()
+                };
+                Step::new(format!("Set {} to {}{kept}", var.name, scope.expr(value)?), Detail::None)
             }
             OpKind::Append { var, value } => {
                 Step::new(format!("Append {} to {}", scope.expr(value)?, var.name), Detail::None)
             }
-            OpKind::Foreach { var, items, body } => {
-                let sentence = format!("For each {} in {}", var.name, scope.expr(items)?);
+            OpKind::Foreach { var, items, body, limit } => {
+                let at_once = limit
+                    .map(|limit| format!(" (up to {limit} at once, with their results in the order of the list)"))
+                    .unwrap_or_default();
+                let sentence = format!("For each {} in {}{at_once}", var.name, scope.expr(items)?);
                 Step::new(sentence, Detail::Steps(self.block(scope, body)?))
             }
             OpKind::If(branches) => {
@@ -175,6 +183,9 @@ fn call_step(scope: &Scope, call: &Call) -> Result<Step, Failure> {
     if let Some(timeout) = &call.timeout {
         sentence += &format!(", within {} seconds", scope.content(timeout)?.trim_end_matches('s'));
     }
+    if call.retries > 0 {
+        sentence += &format!(", trying up to {} more times if it fails", call.retries);
+    }
     if let Some(var) = &call.bind {
         sentence += &format!(", and keep the result as {}", var.name);
     }
@@ -209,6 +220,23 @@ fn action(scope: &Scope, action: &Action) -> Worded {
             optional("the message", message)?.unwrap_or(" all that you have told the user so far".to_owned()),
             scope.arguments(options)?,
         ),
+        Action::Http(http) => {
+            let method = http
+                .method
+                .as_ref()
+                .map_or_else(|| Ok(http.fixed_method().unwrap_or_default()), |it| scope.text(it))?;
+            let body = http.body.as_ref().map(|body| Expr::Quoted(body.clone()));
+            let parts = [("with the headers", &http.headers), ("with the JSON", &http.json), ("with the body", &body)];
+            let parts =
+                parts.into_iter().map(|(words, value)| optional(words, value)).collect::<Result<Vec<_>, _>>()?;
+            let check = if http.check { "" } else { ", whatever status it answers" };
+            format!(
+                "Send an HTTP {method} request to {}{}{check}",
+                scope.url(&http.url)?,
+                parts.into_iter().flatten().collect::<String>()
+            )
+        }
+        Action::Confirm { message } => format!("Ask the user {}, and go on only if they agree", scope.expr(message)?),
         Action::Inline { skill } => format!("Include the text of the data skill {}", scope.expr(skill)?),
         Action::ExecuteSkill { skill, inputs, arguments } => format!(
             "Run the skill {}{}{}",

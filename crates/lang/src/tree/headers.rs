@@ -3,12 +3,12 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Template, Var};
+use super::{InputType, Name, Template, Var};
 use crate::span::Span;
 use crate::value::{Text, Value};
 
 /// The header keys that mean something. Any other `# Key: value` line is a comment.
-pub const HEADER_KEYS: [&str; 18] = [
+pub const HEADER_KEYS: [&str; 22] = [
     "Skill",
     "Status",
     "Description",
@@ -27,6 +27,10 @@ pub const HEADER_KEYS: [&str; 18] = [
     "Autonomous",
     "Timeout",
     "Deadline",
+    "Parallel",
+    "Keywords",
+    "Example",
+    "Invocable-By",
 ];
 
 #[derive(Debug, Default)]
@@ -60,11 +64,66 @@ pub struct Headers {
     pub timeout: Option<Template>,
     /// In seconds.
     pub deadline: Option<Template>,
+    /// How many targets may run at once.
+    pub parallel: Option<usize>,
+    /// By these a request finds the skill.
+    pub keywords: Vec<Text>,
+    pub examples: Vec<Text>,
+    /// Empty means anybody.
+    pub invocable_by: Vec<Caller>,
     /// Every `# Key: value` line, known or not.
     pub lines: Vec<HeaderLine>,
 }
 
+/// Who starts a skill.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Caller {
+    /// A person, at the command line.
+    User,
+    /// An MCP client.
+    Agent,
+    /// A schedule, an event, a webhook or the supervision of runs.
+    Trigger,
+    /// Another skill, whoever started that.
+    Skill,
+}
+
+impl Caller {
+    pub const ALL: [Self; 4] = [Self::User, Self::Agent, Self::Trigger, Self::Skill];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Agent => "agent",
+            Self::Trigger => "trigger",
+            Self::Skill => "skill",
+        }
+    }
+}
+
 impl Headers {
+    pub fn admits(&self, caller: Caller) -> bool {
+        self.invocable_by.is_empty() || self.invocable_by.contains(&caller)
+    }
+
+    /// The JSON Schema of the inputs.
+    pub fn input_schema(&self) -> Value {
+        let property = |input: &Input| {
+            let typed = input.kind.as_ref().map(|kind| Value::from_serialize(&kind.schema()));
+            let mut schema = typed.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+            schema.extend(input.default.clone().map(|default| ("default".into(), default)));
+            (input.var.name.clone(), schema.into())
+        };
+        let required = self.inputs.iter().filter(|input| input.is_required()).map(|input| input.var.name.clone());
+        Value::object([
+            ("type", "object".into()),
+            ("properties", Value::object(self.inputs.iter().map(property))),
+            ("required", Value::list(required)),
+            ("additionalProperties", false.into()),
+        ])
+    }
+
     pub fn line(&self, key: &str) -> Option<&HeaderLine> {
         self.lines.iter().find(|line| line.is(key))
     }
@@ -123,7 +182,8 @@ impl fmt::Display for Status {
 #[derive(Debug)]
 pub struct Input {
     pub var: Var,
-    /// Text, or a list if it was written in brackets.
+    pub kind: Option<InputType>,
+    /// Without a `kind`: text, or a list if it was written in brackets.
     pub default: Option<Value>,
     /// Where to look when the caller gives no value.
     pub stored: Option<StoredVar>,

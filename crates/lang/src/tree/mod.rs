@@ -2,6 +2,7 @@
 
 mod expr;
 mod headers;
+mod input_type;
 mod op;
 mod walk;
 
@@ -9,6 +10,8 @@ use std::sync::OnceLock;
 
 pub use expr::*;
 pub use headers::*;
+pub use input_type::InputType;
+pub(crate) use input_type::bracketed_list;
 pub use op::*;
 
 use crate::span::{Lines, Position, Span};
@@ -34,6 +37,13 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// Whether `${STATE}` is what the skill has kept, rather than a variable of its own or of one that inlines it.
+    pub(crate) fn has_state_variable(&self) -> bool {
+        let mut is_bound = self.headers.inputs.iter().any(|input| input.var.slot == STATE);
+        self.each_op(&mut |_, op| is_bound |= op.binds().is_some_and(|var| var.slot == STATE));
+        !is_bound && !self.headers.is_data
+    }
+
     pub fn position(&self, offset: usize) -> Position {
         self.lines.get_or_init(|| Lines::new(&self.text)).position(&self.text, offset)
     }
@@ -54,8 +64,10 @@ pub struct Var {
 }
 
 /// The variables that the runtime binds. They hold the first slots, in this order.
-pub const AMBIENT: [&str; 7] =
-    ["NOW", "USER", "SESSION_CONTEXT", "TRIGGER_TYPE", "TRIGGER_PAYLOAD", "EVENT", "ERROR_CONTEXT"];
+pub const AMBIENT: [&str; 8] =
+    ["NOW", "USER", "SESSION_CONTEXT", "TRIGGER_TYPE", "TRIGGER_PAYLOAD", "EVENT", "STATE", "ERROR_CONTEXT"];
+/// The slot of `${STATE}`, which a skill may also use for a variable of its own.
+pub(crate) const STATE: usize = AMBIENT.len() - 2;
 /// The slot of `${ERROR_CONTEXT}`.
 pub(crate) const ERROR_CONTEXT: usize = AMBIENT.len() - 1;
 

@@ -13,6 +13,8 @@ pub enum OpKind {
     Set {
         var: Var,
         value: Expr,
+        /// `scope=skill-local`
+        is_kept: bool,
     },
     Append {
         var: Var,
@@ -25,6 +27,8 @@ pub enum OpKind {
         var: Var,
         items: Expr,
         body: Vec<Op>,
+        /// Of a `parallel foreach`: how many iterations may run at once.
+        limit: Option<usize>,
     },
     Call(Box<Call>),
     /// Stands for an op that did not parse, with what it would have bound, so that one mistake gives one error.
@@ -52,6 +56,8 @@ pub struct Call {
     /// `-> VAR`
     pub bind: Option<Var>,
     pub fallback: Option<Expr>,
+    /// How many more attempts `(retry:)` allows.
+    pub retries: u8,
     /// In seconds.
     pub timeout: Option<Expr>,
     /// The reason in `approved=`, unless that is empty.
@@ -76,6 +82,10 @@ pub enum Action {
         message: Option<Expr>,
         options: Vec<Argument>,
     },
+    Http(Box<Http>),
+    Confirm {
+        message: Expr,
+    },
     Inline {
         skill: Expr,
     },
@@ -86,6 +96,28 @@ pub enum Action {
         arguments: Vec<Argument>,
     },
     Tool(ToolCall),
+}
+
+#[derive(Debug)]
+pub struct Http {
+    pub url: Template,
+    /// `GET` without a body, and `POST` with one, unless it is given.
+    pub method: Option<Template>,
+    pub headers: Option<Expr>,
+    pub json: Option<Expr>,
+    pub body: Option<Template>,
+    /// A status outside 2xx fails the op.
+    pub check: bool,
+}
+
+impl Http {
+    /// In upper case. `None` if only the run can tell.
+    pub fn fixed_method(&self) -> Option<String> {
+        match &self.method {
+            Some(method) => method.as_fixed().map(str::to_ascii_uppercase),
+            None => Some(if self.json.is_some() || self.body.is_some() { "POST" } else { "GET" }.to_owned()),
+        }
+    }
 }
 
 #[derive(Debug)]

@@ -51,6 +51,14 @@ impl Op {
         }
     }
 
+    /// The variable that this op keeps for the next run.
+    pub fn keeps(&self) -> Option<&Var> {
+        match &self.kind {
+            OpKind::Set { var, is_kept: true, .. } => Some(var),
+            _ => None,
+        }
+    }
+
     pub fn as_call(&self) -> Option<&Call> {
         match &self.kind {
             OpKind::Call(call) => Some(call),
@@ -82,7 +90,13 @@ impl Action {
         let (first, second, arguments) = match self {
             Self::Shell(Shell::Command(words) | Shell::Argv(words)) => return words.iter().for_each(visit),
             Self::Shell(Shell::Script(script)) => return visit(script),
-            Self::JsonParse(only) | Self::Inline { skill: only } => (Some(only), None, &[][..]),
+            Self::Http(http) => {
+                [&http.url].into_iter().chain(&http.method).chain(&http.body).for_each(&mut *visit);
+                (http.headers.as_ref(), http.json.as_ref(), &[][..])
+            }
+            Self::JsonParse(only) | Self::Confirm { message: only } | Self::Inline { skill: only } => {
+                (Some(only), None, &[][..])
+            }
             Self::FileRead { path, encoding } => (Some(path), encoding.as_ref(), &[][..]),
             Self::FileWrite { path, content } => (Some(path), Some(content), &[][..]),
             Self::Notify { agent, message, options } => (Some(agent), message.as_ref(), &options[..]),

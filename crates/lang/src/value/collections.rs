@@ -9,7 +9,7 @@ pub type Map = indexmap::IndexMap<Text, Value, foldhash::fast::RandomState>;
 
 /// What a collection and each of its items count as besides their text, so that limits bound memory too.
 pub(super) const COLLECTION_WEIGHT: usize = 64;
-pub(super) const ITEM_WEIGHT: usize = 16;
+pub(crate) const ITEM_WEIGHT: usize = 16;
 /// Below this weight a scan is cheaper than an index.
 const INDEXED_FROM: usize = 512;
 

@@ -6,6 +6,7 @@ mod number;
 
 use std::sync::Arc;
 
+pub(crate) use collections::ITEM_WEIGHT;
 pub use collections::{List, Map, Object};
 pub use json::JsonError;
 pub use number::Number;

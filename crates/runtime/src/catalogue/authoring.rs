@@ -165,7 +165,19 @@ impl Runtime {
             let document = state.current.clone().ok_or_else(|| gone(name))?;
             Ok(Decision { change: Change::Deleted, document, by: runtime.user() })
         })?;
-        self.forget_triggers(name).map(|()| version)
+        self.forget_triggers(name).and_then(|()| self.clear_state(name)).map(|()| version)
+    }
+
+    /// Puts a text that means the same in place of the current one, as `fmt` and `lint --fix` do. It keeps its status.
+    pub fn rewrite(&self, name: &str, old: &Document, new: &Arc<Document>) -> Result<Version> {
+        self.change(name, &|runtime, name, state| {
+            let current =
+                state.current.as_ref().filter(|it| it.hash == old.hash && standing::proposal(it, &state.log).is_none());
+            current.ok_or_else(|| {
+                Error::Refused(format!("`{name}` has an edit that waits for approval, so it is left as it is"))
+            })?;
+            Ok(Decision { change: Change::Written, document: new.clone(), by: runtime.user() })
+        })
     }
 
     /// Adds one of our own skills as approved, unless the name is or was in use.

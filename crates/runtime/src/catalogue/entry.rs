@@ -138,7 +138,9 @@ impl Entry {
         let (skill, headers) = (&document.skill, &document.skill.headers);
         let vars = headers.inputs.iter().map(|input| {
             let default = input.default.as_ref().map(|it| it.to_text());
-            json!({ "name": input.var.name, "required": input.is_required(), "default": default })
+            let mut var = json!({ "name": input.var.name, "required": input.is_required(), "default": default });
+            input.kind.iter().for_each(|kind| var["type"] = kind.to_string().into());
+            var
         });
         let triggers = headers.triggers.iter().map(|trigger| match trigger.source {
             TriggerSource::Cron => json!({ "kind": "cron", "expression": trigger.name.text }),
@@ -159,6 +161,14 @@ impl Entry {
         });
         if let (Json::Object(own), Json::Object(contract)) = (&mut own, listing) {
             own.extend(contract);
+            let optional = [
+                ("keywords", json!(headers.keywords)),
+                ("examples", json!(headers.examples)),
+                ("invocable_by", json!(headers.invocable_by)),
+            ];
+            own.extend(
+                optional.into_iter().filter(|(_, list)| *list != json!([])).map(|(key, list)| (key.to_owned(), list)),
+            );
             own.extend(
                 self.proposed.as_ref().map(|proposed| ("pending_version".to_owned(), proposed.version().into())),
             );
@@ -181,8 +191,7 @@ impl Document {
         connectors.dedup();
         let runs_children = (!manifest.children.is_empty()).then_some("execute_skill");
         let builtins: std::collections::BTreeSet<_> = manifest.builtins.iter().copied().chain(runs_children).collect();
-        json!({
-            "vars": headers.inputs.iter().map(|input| &input.var.name).collect::<Vec<_>>(),
+        let mut contract = json!({ "vars": headers.inputs.iter().map(|input| &input.var.name).collect::<Vec<_>>(),
             "returns": headers.returns.iter().map(|var| &var.name).collect::<Vec<_>>(),
             "requires": requires.collect::<Json>(),
             "secret_requires": manifest.secrets,
@@ -193,9 +202,16 @@ impl Document {
                 "unsafe_shell": manifest.unsafe_shell,
                 "file_writes": manifest.file_writes,
                 "file_reads": manifest.file_reads,
-                "notifies": manifest.notifies,
-            },
-        })
+                "notifies": manifest.notifies, }, });
+        let requests: Vec<_> = manifest.requests.iter().map(|(method, url)| format!("{method} {url}")).collect();
+        for (key, list) in
+            [("http", json!(requests)), ("confirms", json!(manifest.confirms)), ("state", json!(manifest.state))]
+        {
+            if list != json!([]) {
+                contract["effectful_footprint"][key] = list;
+            }
+        }
+        contract
     }
 
     /// The `# Output:` lines, with each target as `spell` gives it.

@@ -16,6 +16,11 @@ pub(super) fn typed(arguments: &Arguments, schema: Option<&Schema>, secrets: &Re
     typer.object(arguments, &typer.alternatives([root]))
 }
 
+/// With no tool to have a say in its types.
+pub(super) fn exact(argument: &Argument, secrets: &Resolver<'_>) -> Result<Value, Failure> {
+    Typer { root: &Schema::Null, secrets }.value(argument, &[])
+}
+
 struct Typer<'a> {
     root: &'a Schema,
     secrets: &'a Resolver<'a>,
@@ -48,6 +53,7 @@ impl<'a> Typer<'a> {
         match argument {
             Argument::Text(sealed) => self.secrets.open(sealed).map(Value::from),
             Argument::Loose(value) => Ok(convert(value, schemas)),
+            Argument::Exact(value) => Ok(value.clone()),
             Argument::Object(fields) => self.object(fields, schemas),
             Argument::List(items) => {
                 let schemas = self.alternatives(schemas.iter().filter_map(|schema| schema.get("items")));

@@ -10,6 +10,8 @@ use skillfile_lang::effect::{Arguments, Site};
 use skillfile_lang::suggest::did_you_mean;
 use skillfile_lang::{Builtin, Class, Failure, Value};
 
+use super::answer::Form;
+use super::perform::connector_failure;
 use super::secrets::Resolver;
 use crate::{Runtime, Writer};
 
@@ -33,7 +35,7 @@ pub(super) fn arguments(tool: Builtin, arguments: &Arguments, settings: &Setting
         return Err(Failure::new(Class::InvalidInput, format!("`{name}` needs `{missing}=`")));
     }
     // They keep or pass on what they are given, so no secret may go into them.
-    super::arguments::typed(arguments, Some(&SCHEMA), &Resolver { settings, declared: &[] })
+    super::arguments::typed(arguments, Some(&SCHEMA), &Resolver::new(settings, &[]))
 }
 
 impl Runtime {
@@ -48,8 +50,8 @@ impl Runtime {
         let name = text("name").unwrap_or_default();
         match tool {
             Builtin::Llm => {
-                self.llm(&text("prompt").unwrap_or_default(), text("model").as_deref(), arguments.get("maxTokens"))
-                    .await
+                let (prompt, form) = (text("prompt").unwrap_or_default(), Form::of(&arguments)?);
+                self.llm(&prompt, text("model").as_deref(), arguments.get("maxTokens"), form.as_ref()).await
             }
             Builtin::DataRead => {
                 if let Some(other) = text("connector").filter(|store| store != "primary") {
@@ -90,7 +92,13 @@ impl Runtime {
         }
     }
 
-    async fn llm(&self, prompt: &str, model: Option<&str>, max_tokens: Option<&Value>) -> Result<Value, Failure> {
+    async fn llm(
+        &self,
+        prompt: &str,
+        model: Option<&str>,
+        max_tokens: Option<&Value>,
+        form: Option<&Form>,
+    ) -> Result<Value, Failure> {
         let Some(provider) = &self.connectors().model else {
             return Err(Failure::new(Class::ConnectorNotFound, "`llm` has no model to ask")
                 .remedy("The operator sets `substrate.local_model` in connectors.json."));
@@ -107,9 +115,12 @@ impl Runtime {
             };
             limit.to_text().trim().parse().ok().filter(|limit| *limit > 0).ok_or_else(wrong)
         };
+        let (model, max_tokens) = (model.filter(|model| *model != "default"), max_tokens.map(positive).transpose()?);
+        let (prompt, constraint) =
+            form.map_or_else(|| (prompt.to_owned(), None), |form| (form.prompt(prompt), Some(form.constraint())));
         let answer =
-            provider.complete(prompt, model.filter(|model| *model != "default"), max_tokens.map(positive).transpose()?);
-        answer.await.map(Value::from).map_err(Failure::op)
+            provider.complete_as(&prompt, model, max_tokens, constraint.as_ref()).await.map_err(connector_failure)?;
+        form.map_or_else(|| Ok(answer.as_str().into()), |form| form.read(&self.gate().scrub(&answer)))
     }
 
     /// The newest record tagged `namespace:key`; for `user-var`, else that field of the one tagged `user-profile`.

@@ -89,6 +89,7 @@ impl Runtime {
             state: *state.as_ref().unwrap_or(&MessageState::Unrouted),
             created_ms,
             error: state.clone().err(),
+            route: self.route_mark(agent),
             json: json.to_string(),
         };
         self.journal()?.add(Row::Message(run.clone(), message));

@@ -1,8 +1,10 @@
 //! The one gate. An effect gets through only if its skill is approved, the operator allows it and, if it is a
 //! mutation, the author said so. Only then are its secrets filled in, and they are scrubbed from what comes back.
 
+pub(crate) mod answer;
 mod arguments;
 mod builtins;
+mod http;
 mod messages;
 mod perform;
 mod secrets;
@@ -12,11 +14,13 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use skillfile_config::{Config, Settings};
 use skillfile_connectors::McpClient;
+use skillfile_connectors::fetch::Fetch;
 use skillfile_effects::command::Family;
 use skillfile_effects::files::Files;
 use skillfile_effects::scrub::Scrubber;
 use skillfile_lang::builtin::is_destructive_binary;
 use skillfile_lang::effect::{Effect, Site};
+use skillfile_lang::http::{Request, is_mutation};
 use skillfile_lang::suggest::{did_you_mean, excerpt};
 use skillfile_lang::tree::OutputKind;
 use skillfile_lang::{Builtin, Class, Failure, Text, Value};
@@ -65,13 +69,38 @@ pub(crate) enum Risk {
 
 enum Act<'a> {
     Command(Vec<String>),
-    FileRead { path: &'a Text, base64: bool },
-    FileWrite { path: &'a Text, content: &'a Text },
+    FileRead {
+        path: &'a Text,
+        base64: bool,
+    },
+    FileWrite {
+        path: &'a Text,
+        content: &'a Text,
+    },
     Builtin(Builtin, Value),
-    Tool { client: &'a McpClient, connector: &'a str, tool: &'a str, arguments: Box<RawValue> },
-    Notify { agent: &'a str, message: &'a str, options: &'a Value },
-    Deliver { agent: &'a str, kind: OutputKind, content: &'a str },
-    Lookup { namespace: &'a Text, key: &'a Text },
+    Tool {
+        client: &'a McpClient,
+        connector: &'a str,
+        tool: &'a str,
+        arguments: Box<RawValue>,
+    },
+    Notify {
+        agent: &'a str,
+        message: &'a str,
+        options: &'a Value,
+    },
+    Deliver {
+        agent: &'a str,
+        kind: OutputKind,
+        content: &'a str,
+    },
+    Lookup {
+        namespace: &'a Text,
+        key: &'a Text,
+    },
+    Http(&'a Request, Box<Fetch>),
+    /// State and confirmations are in the journal, where the run itself deals with them.
+    OfTheRun,
 }
 
 impl Gate {
@@ -99,13 +128,20 @@ impl Runtime {
         }
         self.check_allowlists(effect)?;
         self.check_declared(site, effect)?;
-        let secrets = secrets::Resolver { settings, declared: &site.skill.program.skill().headers.secrets };
+        let secrets = secrets::Resolver::new(settings, &site.skill.program.skill().headers.secrets);
         let unmarked = if site.may_mutate { Risk::Mutation } else { Risk::Unknown };
         let mut is_idempotent = false;
         let (act, risk) = match effect {
             Effect::Command { argv } => {
-                (Act::Command(argv.iter().map(|word| secrets.open(word)).collect::<Result<_, _>>()?), unmarked)
+                // With `(retry:)`, the author says that a plain command may run twice.
+                let risk = if site.is_retried && !site.may_mutate { Risk::None } else { unmarked };
+                (Act::Command(argv.iter().map(|word| secrets.open(word)).collect::<Result<_, _>>()?), risk)
             }
+            Effect::Http(request) => {
+                let risk = if is_mutation(request.method) { Risk::Mutation } else { Risk::None };
+                (Act::Http(request, Box::new(self.prepare_http(request, secrets)?)), risk)
+            }
+            Effect::Confirm { .. } | Effect::StateLoad { .. } | Effect::StateSave { .. } => (Act::OfTheRun, Risk::None),
             Effect::Script { script } => {
                 (Act::Command(vec!["bash".to_owned(), "-c".to_owned(), secrets.open_script(script)?]), Risk::Mutation)
             }
@@ -171,6 +207,7 @@ impl Runtime {
     pub(crate) fn check_declared(&self, site: &Site<'_>, effect: &Effect) -> Result<(), Failure> {
         let mutates = match effect {
             Effect::FileWrite { .. } | Effect::Script { .. } => true,
+            Effect::Http(request) => is_mutation(request.method),
             Effect::Builtin { tool, .. } => tool.mutates(),
             Effect::Tool { connector, tool, .. } => {
                 self.connector(connector).is_ok_and(|server| server.mutates(tool, None))

@@ -34,7 +34,7 @@ impl Runtime {
             Act::Tool { client, connector, tool, arguments } => {
                 let cut_off = |error: ConnectorError| Failure {
                     uncertain: error.outcome_unknown() && cleared.risk != Risk::None,
-                    ..Failure::op(error)
+                    ..connector_failure(error)
                 };
                 let result = client.call(tool, &arguments, site.skill.author.as_deref()).await.map_err(cut_off)?;
                 if result.is_error {
@@ -45,6 +45,8 @@ impl Runtime {
             }
             Act::Notify { agent, message, options } => self.notify(actor, agent, message, options)?,
             Act::Deliver { agent, kind, content } => self.deliver(actor, agent, kind, content)?,
+            Act::Http(request, fetch) => return self.send_http(request, *fetch).await,
+            Act::OfTheRun => Value::Null,
             Act::Lookup { namespace, key } => {
                 let (namespace, key) = (namespace.clone(), key.clone());
                 self.blocking(move |runtime| runtime.lookup(&namespace, &key)).await?
@@ -82,6 +84,13 @@ impl Runtime {
         std::str::from_utf8(&bytes).map(Value::from).map_err(|error| {
             Failure::op(format!("{path} is not UTF-8 text: {error}")).remedy(r#"Read it with `encoding="base64"`."#)
         })
+    }
+}
+
+pub(super) fn connector_failure(error: ConnectorError) -> Failure {
+    Failure {
+        retry_after_ms: error.retry_after.map(|pause| pause.as_millis().min(1 << 40) as u64),
+        ..Failure::op(error)
     }
 }
 

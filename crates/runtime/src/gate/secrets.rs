@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use secrecy::ExposeSecret;
-use skillfile_config::{Config, Settings};
+use skillfile_config::{Config, HostRule, Settings};
+use skillfile_connectors::fetch::Url;
 use skillfile_effects::scrub::Scrubber;
 use skillfile_lang::effect::{Piece, Sealed, secret_marker};
 use skillfile_lang::filter::shell_quote;
@@ -25,21 +26,37 @@ pub(super) fn scrubber(config: &Config) -> Scrubber {
     Scrubber::new(named.chain(tokens).map(|(name, value)| (secret_marker(name), value.clone())))
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Resolver<'a> {
     pub(super) settings: &'a Settings,
     pub(super) declared: &'a [Name],
+    pub(super) bindings: &'a [(String, HostRule)],
+    /// Of an HTTP request.
+    pub(super) destination: Option<&'a Url>,
 }
 
-impl Resolver<'_> {
-    fn value(&self, name: &str) -> Result<&str, Failure> {
+impl<'a> Resolver<'a> {
+    pub(super) fn new(settings: &'a Settings, declared: &'a [Name]) -> Self {
+        Self { settings, declared, bindings: &settings.bound_secrets, destination: None }
+    }
+
+    pub(super) fn value(&self, name: &str) -> Result<&str, Failure> {
         let unavailable = |cause, remedy| {
             Failure::new(Class::SecretUnavailable, format!("the secret `{name}` {cause}")).remedy(remedy)
         };
         if !self.declared.iter().any(|declared| declared.text == name) {
             return Err(unavailable(
                 "cannot be used here",
-                format!("It needs `# Requires: secret.{name}`, and a command or a connector."),
+                format!("It needs `# Requires: secret.{name}`, and a command, a request or a connector."),
             ));
+        }
+        let hosts: Vec<_> = self.bindings.iter().filter(|(bound, _)| bound == name).map(|(_, rule)| rule).collect();
+        let is_home = |(host, port)| hosts.iter().any(|rule| rule.covers(host, port));
+        if !hosts.is_empty() && !self.destination.map(super::http::place).is_some_and(is_home) {
+            let hosts: Vec<_> = hosts.iter().map(ToString::to_string).collect();
+            let message = format!("the secret `{name}` may go only to {}, by `http`", hosts.join(" and "));
+            return Err(Failure::new(Class::SecretUnavailable, message)
+                .remedy("The operator has bound it in SKILLSCRIPT_BOUND_SECRETS."));
         }
         let value = self.settings.secrets.get(name).map(|secret| secret.expose_secret());
         value.ok_or_else(|| unavailable("is not set", format!("The operator sets SKILLSCRIPT_SECRET_{name}.")))

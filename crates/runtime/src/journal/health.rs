@@ -7,7 +7,7 @@ use serde::Serialize;
 use skillfile_lang::outcome::RunError;
 use skillfile_lang::{Class, Text};
 
-use super::{MessageState, RunStatus, distinct, json_column, recovery};
+use super::{MessageState, RunStatus, distinct, json_column, queue, recovery};
 use crate::error::Result;
 use crate::{Runtime, to_json, unix_ms};
 
@@ -36,6 +36,11 @@ pub struct Health {
     pub stopped_runs: Vec<StoppedRun>,
     /// Those that are still on their way however old they are, and those of the window that went nowhere.
     pub undelivered_messages: Vec<UndeliveredMessages>,
+    /// Runs that went wrong, of which no server has told the supervisor yet.
+    pub unreported_runs: u32,
+    /// Why the supervisor cannot run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub supervisor_problem: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -100,6 +105,7 @@ impl Runtime {
     pub fn health(&self, filter: &HealthFilter) -> Result<Health> {
         let end = filter.until_ms.unwrap_or_else(unix_ms);
         let window = (filter.since_ms.unwrap_or(end.saturating_sub(DAY_MS)), end);
+        let supervisor_problem = self.supervisor_problem();
         self.history()?.with(|connection| {
             let snapshot = connection.transaction()?;
             let (unfinished, mut per_skill) = (unfinished(&snapshot, window)?, BTreeMap::new());
@@ -119,6 +125,8 @@ impl Runtime {
                 per_skill,
                 per_connector,
                 total_fires,
+                unreported_runs: queue::unreported(&snapshot)?,
+                supervisor_problem,
                 stopped_runs: self.stopped_runs(&snapshot)?.into_iter().filter(|it| is_wanted(&it.skill)).collect(),
                 undelivered_messages: undelivered(&snapshot, window)?
                     .into_iter()
@@ -133,7 +141,9 @@ impl Runtime {
         for open in recovery::past_the_queue(connection)? {
             let (status, note) = self.standing(connection, &open)?;
             // Whoever kills a command between its effects knows of it.
-            if status == RunStatus::Uncertain || (status == RunStatus::Interrupted && open.resumes) {
+            if matches!(status, RunStatus::Uncertain | RunStatus::Waiting)
+                || (status == RunStatus::Interrupted && open.resumes)
+            {
                 stopped.push(StoppedRun { run_id: open.id, skill: open.skill, status, note });
             }
         }

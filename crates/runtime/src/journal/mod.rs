@@ -8,6 +8,7 @@ pub(crate) mod recovery;
 mod retention;
 mod rows;
 mod schema;
+pub(crate) mod state;
 mod status;
 mod traces;
 mod upkeep;

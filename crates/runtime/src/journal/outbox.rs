@@ -13,6 +13,7 @@ pub(crate) struct NewMessage {
     pub(crate) state: MessageState,
     pub(crate) created_ms: i64,
     pub(crate) error: Option<String>,
+    pub(crate) route: Option<String>,
     pub(crate) json: String,
 }
 
@@ -39,8 +40,18 @@ pub(crate) struct Attempt {
 
 /// A resumed run posts the same id again, which changes nothing.
 pub(super) fn post(connection: &Connection, run: &RunRow, new: &NewMessage) -> rusqlite::Result<()> {
-    let sql = "INSERT OR IGNORE INTO outbox VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, 0, ?7, ?8)";
-    let values = params![new.id, run.id, run.skill.as_str(), new.agent, new.state, new.created_ms, new.error, new.json];
+    let sql = "INSERT OR IGNORE INTO outbox VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?9, ?6, 0, ?7, ?8)";
+    let values = params![
+        new.id,
+        run.id,
+        run.skill.as_str(),
+        new.agent,
+        new.state,
+        new.created_ms,
+        new.error,
+        new.json,
+        new.route
+    ];
     connection.prepare_cached(sql)?.execute(values).map(drop)
 }
 
@@ -49,6 +60,7 @@ pub(super) fn post(connection: &Connection, run: &RunRow, new: &NewMessage) -> r
 pub(crate) fn take_due(
     connection: &Connection,
     busy: &[String],
+    may_send: impl Fn(&str, Option<&str>) -> bool,
     room: usize,
     now_ms: i64,
     lease_ms: i64,
@@ -56,9 +68,12 @@ pub(crate) fn take_due(
     let (mut taken, mut later) = (Vec::new(), Vec::new());
     let agents = distinct(connection, "agent", "outbox", "state = 'pending'")?;
     for agent in agents.into_iter().filter(|agent| !busy.contains(agent)) {
-        let sql = "SELECT id, due_ms FROM outbox WHERE state = 'pending' AND agent = ? ORDER BY due_ms, rowid";
-        let (id, due_ms): (String, i64) = connection.prepare_cached(sql)?.query_row([&agent], |row| row.try_into())?;
-        if due_ms > now_ms {
+        let sql = "SELECT id, due_ms, route FROM outbox WHERE state = 'pending' AND agent = ? ORDER BY due_ms, rowid";
+        let (id, due_ms, route): (String, i64, Option<String>) =
+            connection.prepare_cached(sql)?.query_row([&agent], |row| row.try_into())?;
+        if !may_send(&agent, route.as_deref()) {
+            continue;
+        } else if due_ms > now_ms {
             later.push(due_ms);
         } else if taken.len() < room {
             let sql = "UPDATE outbox SET due_ms = ?, attempts = attempts + 1 WHERE id = ? RETURNING created_ms, attempts, message";
@@ -90,7 +105,7 @@ fn forget_if_its_run_is_gone(connection: &Connection, id: &str) -> rusqlite::Res
 }
 
 pub(super) fn expire(connection: &Connection, cutoff_ms: i64) -> rusqlite::Result<()> {
-    let sql = "DELETE FROM outbox WHERE state IN ('unread', 'failed') AND due_ms < ?";
+    let sql = "DELETE FROM outbox WHERE state IN ('unread', 'failed', 'unrouted') AND due_ms < ?";
     connection.prepare_cached(sql)?.execute([cutoff_ms]).map(drop)
 }
 

@@ -57,7 +57,8 @@ pub(crate) fn is_full(connection: &Connection, limit: u32) -> rusqlite::Result<b
 
 /// The scheduled run that a new one would overlap.
 pub(crate) fn scheduled_run_in(connection: &Connection, lane: &Lane) -> rusqlite::Result<Option<String>> {
-    let sql = "SELECT run FROM open_runs WHERE state IN ('queued', 'running') AND lane = ? AND door = 'cron'";
+    let sql =
+        "SELECT run FROM open_runs WHERE state IN ('queued', 'running', 'waiting') AND lane = ? AND door = 'cron'";
     connection.prepare_cached(sql)?.query_row([&lane.name], |row| row.get(0)).optional()
 }
 
@@ -148,7 +149,7 @@ pub(crate) fn set_schedule(connection: &Connection, trigger: &str, done_ms: Opti
     .map(drop)
 }
 
-/// For the supervisor, which hears of a run once.
+/// For the supervisor, which hears of a run once, unless a person lets it go on and it goes wrong again.
 pub(super) fn report(connection: &Connection, id: &str) -> rusqlite::Result<()> {
     connection.prepare_cached("INSERT OR IGNORE INTO incidents (run) VALUES (?)")?.execute([id]).map(drop)
 }
@@ -156,6 +157,10 @@ pub(super) fn report(connection: &Connection, id: &str) -> rusqlite::Result<()> 
 pub(crate) fn new_incidents(connection: &Connection) -> rusqlite::Result<Vec<String>> {
     let sql = "SELECT run FROM incidents INDEXED BY new_incidents WHERE NOT is_handled LIMIT 64";
     connection.prepare_cached(sql)?.query_map([], |row| row.get(0))?.collect()
+}
+
+pub(super) fn unreported(connection: &Connection) -> rusqlite::Result<u32> {
+    connection.prepare_cached("SELECT count(*) FROM incidents WHERE NOT is_handled")?.query_row([], |row| row.get(0))
 }
 
 /// False if another server has handled it.

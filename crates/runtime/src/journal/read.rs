@@ -19,9 +19,12 @@ pub struct RunRecord {
     pub skill_version: String,
     pub source_hash: String,
     pub status: RunStatus,
-    /// Why it needs a person.
+    /// Why it needs a person, or the question that it waits at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// When the `confirm` that it waits at times out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at_ms: Option<i64>,
     pub trigger: RunTrigger,
     pub identity: Identity,
     pub inputs: Map,
@@ -101,6 +104,8 @@ pub struct EffectRecord {
     pub repeatable: bool,
     #[serde(skip)]
     pub(crate) number: u32,
+    #[serde(skip)]
+    pub(crate) label: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -191,12 +196,13 @@ impl Runtime {
         let (fired_at_ms, completed_at_ms): (i64, Option<i64>) = (row.get(7)?, row.get(8)?);
         let outcome: Option<Outcome> = json_column(row, 10)?;
         let mut shown = outcome.clone().unwrap_or_default();
+        let mut expires_at_ms = None;
         let mut started_at_ms = row.get::<_, Option<i64>>(12)?.or(Some(fired_at_ms));
         let (mut status, mut note) =
             (row.get::<_, Option<u8>>(11)?.map_or(RunStatus::Interrupted, RunStatus::from_ending), None);
         if let Some(open) = outcome.is_none().then(|| recovery::find(connection, &trace_id)).transpose()?.flatten() {
             (status, note) = self.standing(connection, &open)?;
-            started_at_ms = open.began_ms;
+            (started_at_ms, expires_at_ms) = (open.began_ms, open.wake_ms);
             if status == RunStatus::Uncertain {
                 shown.uncertain_effects = recovery::in_doubt(connection, &trace_id)?;
             }
@@ -209,6 +215,7 @@ impl Runtime {
             source_hash,
             status,
             note,
+            expires_at_ms,
             trigger: RunTrigger {
                 source: door.trigger_type(),
                 name: name.unwrap_or_else(|| door.as_str().to_owned()),
@@ -275,7 +282,8 @@ impl Journal {
 
 fn effects(connection: &Connection, run: &str, with_payloads: bool) -> rusqlite::Result<Vec<EffectRecord>> {
     let sql = "SELECT key, op_kind, target, body, started_ms, duration_us, connector, failure,
-                      iif(?2, request, NULL), iif(?2, result, NULL), note, repeatable, number
+                      iif(?2, request, NULL), iif(?2, result, NULL), note, repeatable, number,
+                      iif(connector IS NULL, op_kind, concat_ws('.', connector, subject))
                FROM effects WHERE run = ?1 ORDER BY number";
     let effect = |row: &rusqlite::Row<'_>| {
         let (error, duration_us): (Option<Failure>, Option<i64>) = (json_column(row, 7)?, row.get(5)?);
@@ -299,6 +307,7 @@ fn effects(connection: &Connection, run: &str, with_payloads: bool) -> rusqlite:
             duration_us,
             repeatable: row.get(11)?,
             number: row.get(12)?,
+            label: row.get(13)?,
         })
     };
     connection.prepare_cached(sql)?.query_map(params![run, with_payloads], effect)?.collect()

@@ -1,11 +1,11 @@
-//! What becomes of a run that was cut off: by the death of its process, and then by a person's decision.
+//! What becomes of a run that was cut off: by the death of its process or at a `confirm`, and then by a person's decision.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use skillfile_lang::outcome::UncertainEffect;
-use skillfile_lang::{Class, Failure, Outcome, Text};
+use skillfile_lang::{Class, Failure, Outcome, Text, Value};
 
 use super::{Door, RunEnd, RunStatus, queue, retention};
-use crate::presence;
+use crate::{presence, to_json};
 
 /// A run whose process has died this often with the run no further on may be the cause.
 const DEATHS: u32 = 10;
@@ -23,24 +23,36 @@ pub(crate) struct Open {
     pub(crate) resumes: bool,
     pub(crate) note: Option<String>,
     pub(super) began_ms: Option<i64>,
+    pub(super) wake_ms: Option<i64>,
     door: Door,
     is_cancelled: bool,
     /// Counting the death that would be found now.
     deaths: u32,
-    progress: u32,
+    /// The number of its last finished effect.
+    pub(crate) progress: u32,
 }
 
 const OPEN: &str = "
-    SELECT run, skill, state, coalesce(owner, ''), resumes, note, began_ms, door, is_cancelled, deaths, progress, is_stored,
-           (SELECT coalesce(max(number), 0) FROM effects e WHERE e.run = o.run)
+    SELECT *, (SELECT coalesce(max(number), 0) FROM effects e WHERE e.run = o.run AND duration_us IS NOT NULL) AS reached
     FROM open_runs o";
 
 fn from_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Open> {
-    let (id, skill, state, owner, resumes, note, began_ms, door, is_cancelled, deaths, before, is_stored, progress) =
-        row.try_into()?;
-    let (deaths, before): (u32, u32) = (deaths, before);
-    let deaths = if progress == before { deaths + 1 } else { 1 };
-    Ok(Open { id, skill, state, owner, is_stored, resumes, note, began_ms, door, is_cancelled, deaths, progress })
+    let progress = row.get("reached")?;
+    Ok(Open {
+        id: row.get("run")?,
+        skill: row.get("skill")?,
+        state: row.get("state")?,
+        owner: row.get::<_, Option<String>>("owner")?.unwrap_or_default(),
+        is_stored: row.get("is_stored")?,
+        resumes: row.get("resumes")?,
+        note: row.get("note")?,
+        began_ms: row.get("began_ms")?,
+        wake_ms: row.get("wake_ms")?,
+        door: row.get("door")?,
+        is_cancelled: row.get("is_cancelled")?,
+        deaths: if row.get::<_, u32>("progress")? == progress { row.get::<_, u32>("deaths")? + 1 } else { 1 },
+        progress,
+    })
 }
 
 pub(crate) fn find(connection: &Connection, id: &str) -> rusqlite::Result<Option<Open>> {
@@ -124,16 +136,66 @@ impl Open {
         connection.execute("UPDATE open_runs SET is_cancelled = true WHERE run = ?", [&self.id]).map(drop)
     }
 
-    /// The effects in doubt count as done if there is a `result`, which is JSON, and are done again otherwise.
-    pub(crate) fn release(&self, connection: &Connection, result: Option<&str>, by: &Text) -> rusqlite::Result<()> {
+    /// The effects in doubt, or `only` the one with that key, count as done if there is a `result`, which is JSON, and are
+    /// done again otherwise. It is queued once none is left in doubt.
+    pub(crate) fn release(
+        &self,
+        connection: &Connection,
+        only: Option<&str>,
+        result: Option<&str>,
+        by: &Text,
+    ) -> rusqlite::Result<()> {
         let sql = format!(
             "UPDATE effects SET result = ?2, duration_us = iif(?2 IS NULL, NULL, 0), repeatable = ?2 IS NULL, note = ?3
-             WHERE {IN_DOUBT}"
+             WHERE {IN_DOUBT} AND (?4 IS NULL OR key = ?4)"
         );
         let note = format!("cut off; {by} chose to {} it", if result.is_some() { "skip" } else { "retry" });
-        connection.execute(&sql, params![self.id, result, note])?;
-        let sql = "UPDATE open_runs SET state = 'queued', note = NULL, deaths = 0 WHERE run = ?";
-        connection.execute(sql, [&self.id]).and_then(|_| retention::renew(connection, &self.id))
+        connection.execute(&sql, params![self.id, result, note, only])?;
+        if in_doubt(connection, &self.id)?.is_empty() { requeue(connection, &self.id) } else { Ok(()) }
+    }
+}
+
+fn requeue(connection: &Connection, id: &str) -> rusqlite::Result<()> {
+    connection.execute(
+        "UPDATE open_runs SET state = 'queued', note = NULL, wake_ms = NULL, deaths = 0 WHERE run = ?",
+        [id],
+    )?;
+    connection.execute("DELETE FROM incidents WHERE run = ?", [id])?;
+    retention::renew(connection, id)
+}
+
+/// Gives the `confirm` that a run waits at its result, and queues the run.
+pub(crate) fn answer(
+    connection: &Connection,
+    id: &str,
+    answer: Result<Value, Failure>,
+    now_ms: i64,
+) -> rusqlite::Result<()> {
+    let sql = "UPDATE effects SET result = ?2, failure = ?3, duration_us = (?4 - started_ms) * 1000
+               WHERE run = ?1 AND op_kind = 'confirm' AND duration_us IS NULL";
+    connection.execute(
+        sql,
+        params![id, answer.as_ref().ok().map(Value::to_json), answer.as_ref().err().map(to_json), now_ms],
+    )?;
+    requeue(connection, id)
+}
+
+/// Fails each `confirm` whose time is up, and gives when the next one's is. `only` is the id of one run.
+pub(crate) fn expire_waits(connection: &Connection, now_ms: i64, only: Option<&str>) -> rusqlite::Result<Option<i64>> {
+    let sql =
+        "SELECT run, wake_ms FROM open_runs WHERE wake_ms IS NOT NULL AND (?1 IS NULL OR run = ?1) ORDER BY wake_ms";
+    loop {
+        match connection.prepare_cached(sql)?.query_row([only], |row| <(String, i64)>::try_from(row)).optional()? {
+            Some((id, wake_ms)) if wake_ms <= now_ms => {
+                answer(
+                    connection,
+                    &id,
+                    Err(Failure::new(Class::Timeout, "nobody answered the confirmation in time")),
+                    wake_ms,
+                )?;
+            }
+            next => return Ok(next.map(|(_, wake_ms)| wake_ms)),
+        }
     }
 }
 

@@ -6,6 +6,9 @@ use skillfile_config::Retention;
 /// Senders retry for three days at most.
 const DELIVERY_KEPT_MS: i64 = 7 * 86_400_000;
 
+/// How long a failed run waits for a supervisor that cannot run.
+const UNREPORTED_KEPT_MS: i64 = 86_400_000;
+
 /// Of one pass, which holds up every other write.
 const BATCH: usize = 256;
 
@@ -29,14 +32,16 @@ pub(super) fn renew(connection: &Connection, id: &str) -> rusqlite::Result<()> {
 /// Looks at up to `reach` of the oldest runs, removes those past a limit, and gives whether there may be more.
 pub(super) fn prune(connection: &Connection, retention: Retention, now_ms: i64, reach: u32) -> rusqlite::Result<bool> {
     let cutoff_ms = now_ms.saturating_sub(retention.age.as_millis() as i64);
-    let (doomed, last_doomed) = past_the_limits(connection, retention.runs, cutoff_ms, reach)?;
+    let (doomed, last_doomed) = past_the_limits(connection, retention.runs, cutoff_ms, reach, now_ms)?;
     for id in &doomed {
         for sql in [
             "DELETE FROM runs WHERE id = ?",
             "DELETE FROM effects WHERE run = ?",
             "DELETE FROM open_runs WHERE run = ?",
             "DELETE FROM incidents WHERE run = ?",
-            "DELETE FROM outbox WHERE run = ? AND +state NOT IN ('pending', 'unread')",
+            // The last message that an agent never got stays, so that `health` goes on showing it.
+"DELETE FROM outbox AS old WHERE run = ? AND (+state IN ('delivered', 'read') OR (+state IN ('failed', 'unrouted')
+                 AND EXISTS (SELECT 1 FROM outbox WHERE state = old.state AND agent = old.agent AND due_ms >= old.due_ms AND id != old.id)))",
         ] {
             connection.prepare_cached(sql)?.execute([id])?;
         }
@@ -57,15 +62,17 @@ fn past_the_limits(
     kept: u32,
     cutoff_ms: i64,
     reach: u32,
+    now_ms: i64,
 ) -> rusqlite::Result<(Vec<String>, i64)> {
     // A killed command's run is nobody's to finish, unless an effect of it is in doubt.
     let sql = "SELECT rowid, id, rowid <= (SELECT max(rowid) FROM runs) - ?1 OR coalesce(ended_ms, started_ms) < ?2,
                       EXISTS (SELECT 1 FROM open_runs WHERE run = id AND (resumes OR state != 'interrupted'))
-                      OR EXISTS (SELECT 1 FROM incidents WHERE run = id AND NOT is_handled),
+                      OR EXISTS (SELECT 1 FROM incidents WHERE run = id AND NOT is_handled AND ended_ms > ?4),
                       started_ms < ?2
                FROM runs ORDER BY rowid LIMIT ?3";
     let mut statement = connection.prepare_cached(sql)?;
-    let (mut oldest, mut doomed, mut last) = (statement.query(params![kept, cutoff_ms, reach])?, Vec::new(), 0);
+    let (mut oldest, mut doomed, mut last) =
+        (statement.query(params![kept, cutoff_ms, reach, now_ms - UNREPORTED_KEPT_MS])?, Vec::new(), 0);
     while doomed.len() < BATCH
         && let Some(row) = oldest.next()?
     {

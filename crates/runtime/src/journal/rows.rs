@@ -8,9 +8,11 @@ use rusqlite::{Connection, params};
 use skillfile_lang::{Outcome, Text};
 
 use super::outbox::{self, NewMessage};
-use super::{Door, RunStatus};
+use super::{Door, RunStatus, retention};
 use crate::document::Document;
 use crate::to_json;
+
+const LONG_RUN_MS: i64 = 1000;
 
 pub(crate) enum Row {
     /// A child's source.
@@ -33,6 +35,12 @@ pub(crate) enum Row {
         end: Option<EffectEnd>,
     },
     Message(Arc<RunRow>, NewMessage),
+    /// The run stops at this `confirm`, until somebody answers or the time comes.
+    Wait {
+        effect: Arc<EffectRow>,
+        question: Text,
+        wake_ms: Option<i64>,
+    },
 }
 
 pub(crate) struct RunRow {
@@ -89,6 +97,7 @@ impl Row {
             + match self {
                 Self::Source(_, source) => source.source.len(),
                 Self::Open { run, .. } => run.bytes(),
+                Self::Wait { effect, .. } => effect.request.len(),
                 Self::Message(_, message) => message.json.len(),
                 Self::End { run, end, .. } => run.bytes() + end.outcome.len(),
                 Self::Effect { effect, end, .. } => {
@@ -100,12 +109,12 @@ impl Row {
     pub(super) fn give_up(self) {
         let run = match &self {
             Self::Source(run, _) | Self::Message(run, _) | Self::Open { run, .. } | Self::End { run, .. } => run,
-            Self::Effect { effect, .. } => &effect.run,
+            Self::Effect { effect, .. } | Self::Wait { effect, .. } => &effect.run,
         };
         run.has_gap.store(true, Ordering::Relaxed);
     }
 
-    pub(super) fn write(&self, connection: &Connection) -> rusqlite::Result<()> {
+    pub(crate) fn write(&self, connection: &Connection) -> rusqlite::Result<()> {
         match self {
             Self::Source(_, source) => write_source(connection, source),
  Self::Message(run, message) => outbox::post(connection, run, message),
@@ -117,7 +126,12 @@ impl Row {
                     params![run.id, run.skill.as_str(), run.door, run.is_stored, resumes, owner.as_str(), run.fired_ms];
                 connection.prepare_cached(sql)?.execute(values).map(drop)
             }
-            Self::End { run, was_open: true, end } if end.close(connection, &run.id)? => Ok(()),
+            Self::Wait { effect, question, wake_ms } => {
+    Self::Effect { effect: effect.clone(), repeatable: true, end: None }.write(connection)?;
+    let sql = "UPDATE open_runs SET state = 'waiting', note = ?, wake_ms = ?, lane = iif(lane = '', skill, lane) WHERE run = ?";
+    connection.prepare_cached(sql)?.execute(params![question.as_str(), wake_ms, effect.run.id]).map(drop)
+}
+Self::End { run, was_open: true, end } if end.close(connection, &run.id)? => Ok(()),
             Self::End { run, end, .. } => run.insert(connection, Some(end)),
             Self::Effect { effect, repeatable, end } => connection
                 .prepare_cached(
@@ -190,7 +204,12 @@ impl RunEnd {
         }
         let sql = "UPDATE runs SET began_ms = ?, ended_ms = ?, ending = ?, outcome = ? WHERE id = ?";
         let values = params![self.began_ms, self.ended_ms, self.status.ending(), self.outcome.as_str(), id];
-        connection.prepare_cached(sql)?.execute(values).map(|_| true)
+        connection.prepare_cached(sql)?.execute(values)?;
+        // The runs that came meanwhile must not push it out before anybody has looked at it.
+        if self.status == RunStatus::Failed && self.began_ms.is_some_and(|began| self.ended_ms - began >= LONG_RUN_MS) {
+            retention::renew(connection, id)?;
+        }
+        Ok(true)
     }
 }
 

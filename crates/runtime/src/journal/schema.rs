@@ -111,8 +111,11 @@ const UNATTENDED_RUNS: &str = "
         deaths INTEGER NOT NULL DEFAULT 0,
         progress INTEGER NOT NULL DEFAULT 0,
         -- Why it needs a person.
-        note TEXT
+        note TEXT,
+        -- When a `confirm` that it waits at times out.
+        wake_ms INTEGER
     );
+    CREATE INDEX timed_waits ON open_runs (wake_ms) WHERE wake_ms IS NOT NULL;
     CREATE INDEX open_runs_by_state ON open_runs (state, lane);
     INSERT INTO open_runs (run, skill, door, state, lane, is_stored, resumes, owner, began_ms)
     SELECT id, skill, door, 'running', '', skill != '(inline)', false, 'unknown', started_ms FROM runs WHERE ended_ms IS NULL;
@@ -143,6 +146,8 @@ const UNATTENDED_RUNS: &str = "
         agent TEXT NOT NULL,
         state TEXT NOT NULL,
         created_ms INTEGER NOT NULL,
+        -- A hash of the URL that it was meant for.
+        route TEXT,
         -- Of the next attempt.
         due_ms INTEGER NOT NULL,
         attempts INTEGER NOT NULL DEFAULT 0,
@@ -151,6 +156,9 @@ const UNATTENDED_RUNS: &str = "
     );
     CREATE INDEX outbox_by_run ON outbox (run);
     CREATE INDEX outbox_by_state ON outbox (state, agent, due_ms);
+
+    -- What skills keep between their runs, each value as JSON.
+    CREATE TABLE state (skill TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (skill, name));
 ";
 
 pub(super) fn open(path: &Path) -> Result<Connection, Problem> {

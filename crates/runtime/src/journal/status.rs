@@ -1,6 +1,7 @@
 //! The words that say how a run came about and where it stands. They are stored as they are spelt in JSON.
 
 use serde::{Deserialize, Serialize};
+use skillfile_lang::tree::Caller;
 use skillfile_lang::{Class, Outcome};
 
 /// An enum of plain words, which is the same text in JSON, in SQL and on a screen.
@@ -54,7 +55,9 @@ words! {
         /// It is on disk, and a server starts or resumes it when there is room.
         Queued = "queued",
         Running = "running",
-        /// It was cut off in an effect that may have taken place. A person decides.
+        /// It is at a `confirm`.
+ Waiting = "waiting",
+/// It was cut off in an effect that may have taken place. A person decides.
         Uncertain = "uncertain",
         /// It was cut off between effects, and goes on only if a person says so.
         Interrupted = "interrupted",
@@ -85,6 +88,14 @@ impl Door {
     /// Somebody waits for the run's answer.
     pub fn is_attended(self) -> bool {
         matches!(self, Self::Cli | Self::Mcp)
+    }
+
+    pub fn caller(self) -> Caller {
+        match self {
+            Self::Cli => Caller::User,
+            Self::Mcp => Caller::Agent,
+            _ => Caller::Trigger,
+        }
     }
 
     /// `${TRIGGER_TYPE}`

@@ -137,7 +137,7 @@ impl Worker {
         loop {
             let Queue { rows: added, jobs, job_bytes, waiters, stopping, .. } = self.next_batch();
             rows.extend(added);
-            let written = self.write(&rows, jobs).map_err(|error| error.to_string());
+            let written = self.write(&rows, jobs).map_err(|error| sqlite::explain(&error));
             if written == Ok(true) {
                 self.upkeep.note_commit(job_bytes + rows.drain(..).map(|row| row.bytes()).sum::<usize>());
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Site};
+use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Progress, Site};
 use skillfile_lang::{Class, Failure, Outcome, Value};
 
 use super::recording::{Recording, load_request};
@@ -44,10 +44,10 @@ pub struct Step {
 struct Against<'a> {
     runtime: &'a Runtime,
     recording: Recording,
-    progress: Mutex<Progress>,
+    progress: Mutex<Standing>,
 }
 
-struct Progress {
+struct Standing {
     /// Indices into the recording.
     unused: BTreeSet<usize>,
     /// The first request that was not the run's next one, and the index of that.
@@ -58,11 +58,11 @@ impl Runtime {
     pub async fn replay_against(&self, trace_id: &str, edited: &Document) -> Result<Comparison> {
         let record = self.replayable(trace_id).await?;
         let recording = Recording::new(record.ops.iter().filter(|op| op.request.is_some()).cloned().collect());
-        let progress = Mutex::new(Progress { unused: (0..recording.effects.len()).collect(), stray: None });
+        let progress = Mutex::new(Standing { unused: (0..recording.effects.len()).collect(), stray: None });
         let host = Against { runtime: self, recording, progress };
         let outcome = record.run_again(&host, edited).await?;
 
-        let Progress { unused, stray } = host.progress.into_inner();
+        let Standing { unused, stray } = host.progress.into_inner();
         let at = |index: usize, edited| Departure::Effect {
             number: index + 1,
             recorded: host.recording.effects.get(index).map(Step::from),
@@ -128,7 +128,7 @@ impl Host for Against<'_> {
         self.recording.child(self.runtime, name, &found).map(|(loaded, _)| loaded)
     }
 
-    async fn checkpoint(&self, _steps: u64, _deadline: Option<Deadline>) -> Result<(), Failure> {
+    async fn checkpoint(&self, _at: Progress<'_>, _deadline: Option<Deadline>) -> Result<(), Failure> {
         tokio::task::yield_now().await;
         Ok(())
     }

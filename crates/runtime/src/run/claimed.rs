@@ -11,14 +11,14 @@ use super::live::Live;
 use super::recording::Recording;
 use crate::Runtime;
 use crate::document::Document;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gate::Permit;
 use crate::journal::queue::Claimed;
 use crate::journal::{Durability, RunRow, recovery};
 use crate::store::Change;
 
 impl Runtime {
-    /// An error comes before the run has done anything, and leaves it with this process.
+    /// After an error the run is still this process's: to try again if that is one of storage, and otherwise to end.
     pub(crate) async fn run_claimed(&self, claimed: &Claimed) -> Result<()> {
         let journal = self.journal()?;
         let source = self.pinned(&claimed.skill, &claimed.source_hash)?;
@@ -36,6 +36,8 @@ impl Runtime {
             cause: Cause {
                 kind: claimed.door.trigger_type().into(),
                 name: claimed.trigger.clone().unwrap_or_default(),
+                caller: Some(claimed.door.caller()),
+                run_id: claimed.id.as_str().into(),
                 fired_at_ms: claimed.fired_ms,
                 event,
             },
@@ -51,8 +53,12 @@ impl Runtime {
         let recorded = effects.last().map_or(0, |effect| effect.number);
         let ledger = Ledger::claimed(self, journal, run, context.started_ms, recorded);
         let host = Live::new(self, &admitted.permit, ledger, Recording::new(effects));
-        host.finish(admitted.run(&host, &inputs, &context).await).await;
-        Ok(())
+        let finished = host.finish(admitted.run(&host, &inputs, &context).await).await;
+        match finished.outcome.errors.iter().find(|error| error.failure.class == Class::Journal) {
+            // The disk may have refused its end too.
+            Some(error) if finished.trace_id.is_none() => Err(Error::Refused(error.failure.message.clone())),
+            _ => Ok(()),
+        }
     }
 
     fn readmit(&self, claimed: &Claimed, source: Arc<Document>) -> Result<(Admitted, Map, Map), Failure> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Site};
+use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Progress, Site};
 use skillfile_lang::filter::shell_quote;
 use skillfile_lang::{Failure, Value};
 
@@ -17,14 +17,16 @@ pub(super) struct Dry<'a> {
 impl Host for Dry<'_> {
     async fn perform(&self, site: &Site<'_>, effect: &Effect) -> Result<Value, Failure> {
         self.runtime.check_declared(site, effect)?;
-        Ok(Value::Unknown(format!("[result of {}]", effect.label()).into()))
+        let label =
+            if effect.op_kind() == "state" { "[STATE]".to_owned() } else { format!("[result of {}]", effect.label()) };
+        Ok(Value::Unknown(label.into()))
     }
 
     async fn load(&self, _site: &Site<'_>, name: &str) -> Result<Loaded, Failure> {
         self.runtime.child(name, true).map(|(loaded, _)| loaded)
     }
 
-    async fn checkpoint(&self, _steps: u64, deadline: Option<Deadline>) -> Result<(), Failure> {
+    async fn checkpoint(&self, _at: Progress<'_>, deadline: Option<Deadline>) -> Result<(), Failure> {
         tokio::task::yield_now().await;
         check_deadline(self.started, deadline)
     }
@@ -48,7 +50,21 @@ impl Host for Dry<'_> {
                 format!("call {} with {}", effect.label(), to_json(arguments))
             }
             Effect::Notify { agent, message, .. } => format!("notify {agent}: {message}"),
-            Effect::Deliver { .. } | Effect::Lookup { .. } => return None,
+            Effect::Http(request) => {
+                let body = request.json.as_ref().map(to_json).or_else(|| request.body.as_ref().map(to_json));
+                let refusal = self.runtime.url_refusal(&request.url.to_string()).filter(|it| !it.contains("unknown"));
+                let (body, refusal) = (body.map(|it| format!(" with {it}")), refusal.map(|it| format!(" (but {it})")));
+                format!(
+                    "send {} {}{}{}",
+                    request.method,
+                    request.url,
+                    body.unwrap_or_default(),
+                    refusal.unwrap_or_default()
+                )
+            }
+            Effect::Confirm { message } => format!("wait for a person to confirm: {message}"),
+            Effect::StateSave { values, .. } => format!("keep for the next run: {}", values.to_json()),
+            Effect::Deliver { .. } | Effect::Lookup { .. } | Effect::StateLoad { .. } => return None,
         };
         let refusal = self.runtime.check_allowlists(effect).err().map(|it| format!(" (but {it})")).unwrap_or_default();
         Some(format!("Would {action}{refusal}"))

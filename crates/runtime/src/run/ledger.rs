@@ -31,6 +31,8 @@ struct Progress {
     effects: u32,
     unwritten_bytes: usize,
     is_open: bool,
+    /// A result that a resumed run could get otherwise may not have been written yet.
+    has_loose_result: bool,
 }
 
 pub(super) fn journal_failure(cause: impl std::fmt::Display) -> Failure {
@@ -57,7 +59,7 @@ impl<'a> Ledger<'a> {
     ) -> Self {
         let cancel = CancellationToken::new();
         runtime.cancellers().lock().insert(run.id.clone(), cancel.clone());
-        let progress = Mutex::new(Progress { effects, unwritten_bytes: 0, is_open: true });
+        let progress = Mutex::new(Progress { effects, is_open: true, ..Progress::default() });
         Self { runtime, journal, run: Arc::new(run), claimed_ms: Some(began_ms), cancel, progress }
     }
 
@@ -103,17 +105,33 @@ impl<'a> Ledger<'a> {
         since: Instant,
         result: Result<&Value, &Failure>,
     ) -> Result<(), Failure> {
+        let result_is_ok = result.is_ok();
         let result = result.map(Value::to_json).map_err(to_json);
         let end = Some(EffectEnd { duration_us: since.elapsed().as_micros() as i64, result });
+        let is_own_write = effect.connector.as_deref() == Some("data_write") && result_is_ok;
         // An effect that is not repeatable has an intent, which says so.
         let row = Row::Effect { effect, repeatable: true, end };
         let is_ahead = {
             let mut progress = self.progress.lock();
+            progress.has_loose_result |= !is_own_write;
             progress.unwritten_bytes += row.bytes();
             progress.unwritten_bytes > UNWRITTEN_BYTES
         };
         self.add(row);
         if is_ahead { self.commit(Durability::Written).await } else { Ok(()) }
+    }
+
+    /// Before a write to our own store, which a resumed run must come to with the very same values. Without a result so
+    /// far, the run itself must at least be on record.
+    pub(super) async fn settle_results(&self) -> Result<(), Failure> {
+        let is_due = {
+            let mut progress = self.progress.lock();
+            std::mem::take(&mut progress.has_loose_result) || progress.effects == 1
+        };
+        if !is_due {
+            return Ok(());
+        }
+        self.commit(if self.claimed_ms.is_some() { Durability::Synced } else { Durability::Written }).await
     }
 
     pub(super) async fn commit(&self, durability: Durability) -> Result<(), Failure> {

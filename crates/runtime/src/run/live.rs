@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use skillfile_effects::command::Family;
-use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Site};
+use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Progress, Site};
 use skillfile_lang::outcome::UncertainEffect;
 use skillfile_lang::{Builtin, Class, Failure, Outcome, Text, Value};
 
 use super::ledger::Ledger;
 use super::recording::{self, Recording};
-use super::{Finished, check_deadline};
+use super::state::Holds;
+use super::{Finished, Waiting, check_deadline};
 use crate::gate::{self, Actor, Cleared, Permit, Risk};
 use crate::journal::recovery::cancellation;
 use crate::journal::{Durability, EffectRow, Row};
@@ -25,15 +26,18 @@ pub(super) struct Live<'a> {
     ledger: Ledger<'a>,
     recording: Recording,
     family: Arc<Family>,
+    holds: Holds,
     started: Instant,
-    progress: Mutex<Progress>,
+    progress: Mutex<Standing>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct Standing {
     wrote_data: bool,
-    /// By their numbers, the effects under way whose outcome would be unknown if they were cut off.
-    in_flight: BTreeMap<u32, UncertainEffect>,
+    /// By their numbers, the effects whose outcome is unknown, or would be if they were cut off now.
+    uncertain: BTreeMap<u32, UncertainEffect>,
+    /// Each `confirm` that has no answer. The run waits at the one that its outcome names.
+    questions: Vec<(Arc<EffectRow>, Waiting)>,
     /// It has stopped between two effects, to go on in another process.
     is_parked: bool,
     has_ended: bool,
@@ -42,7 +46,8 @@ struct Progress {
 impl<'a> Live<'a> {
     pub(super) fn new(runtime: &'a Runtime, permit: &'a Permit, ledger: Ledger<'a>, recording: Recording) -> Self {
         let family = Arc::new(Family::new(&ledger.run.id));
-        Self { runtime, permit, ledger, recording, family, started: Instant::now(), progress: Mutex::default() }
+        let progress = Mutex::new(Standing { uncertain: recording.uncertain(), ..Standing::default() });
+        Self { runtime, permit, ledger, recording, family, holds: Holds::default(), started: Instant::now(), progress }
     }
 
     /// The record reaches the operating system before the caller hears of the run.
@@ -55,18 +60,77 @@ impl<'a> Live<'a> {
             let synced = self.runtime.blocking(|runtime| runtime.data()?.sync().map_err(Failure::op)).await;
             outcome.errors.extend(synced.err().map(Into::into));
         }
-        self.progress.lock().has_ended = true;
-        if self.progress.lock().is_parked {
-            return Finished::unrecorded(outcome);
-        }
-        let json = self.ledger.end(&outcome);
-        if let Err(failure) = self.ledger.commit(Durability::Written).await {
+        let Standing { uncertain, questions, is_parked, .. } =
+            std::mem::replace(&mut *self.progress.lock(), Standing { has_ended: true, ..Standing::default() });
+        outcome.uncertain_effects = uncertain.into_values().collect();
+        let waits_at = outcome.stopped_by().and_then(|error| error.failure.waits_at.as_deref());
+        let (json, waiting) = match questions.into_iter().find(|(row, _)| waits_at == Some(&row.key)) {
+            _ if is_parked => return Finished::unrecorded(outcome),
+            Some((effect, waiting)) => {
+                tracing::info!(run = self.ledger.run.id, skill = %self.ledger.run.skill, "run waits for a confirmation");
+                self.ledger.add(Row::Wait {
+                    effect,
+                    question: waiting.message.clone(),
+                    wake_ms: waiting.expires_at_ms,
+                });
+                outcome =
+                    Outcome { errors: Vec::new(), outputs: <_>::default(), final_vars: <_>::default(), ..outcome };
+                (Arc::new(to_json(&outcome)), Some(waiting))
+            }
+            None => (self.ledger.end(&outcome), None),
+        };
+        if let Err(failure) =
+            self.ledger.commit(if waiting.is_some() { Durability::Synced } else { Durability::Written }).await
+        {
             if outcome.errors.iter().all(|error| error.failure.class != Class::Journal) {
                 outcome.errors.push(failure.into());
             }
             return Finished::unrecorded(outcome);
         }
-        Finished { trace_id: Some(self.ledger.run.id.clone()), outcome, json }
+        if waiting.as_ref().is_some_and(|waiting| waiting.expires_at_ms.is_some()) {
+            self.runtime.roll().ring_servers();
+        }
+        Finished { trace_id: Some(self.ledger.run.id.clone()), outcome, json, waiting }
+    }
+
+    /// Before a further attempt.
+    async fn pause(&self, site: &Site<'_>) {
+        let Some((least, most)) = site.pause else { return };
+        let pause =
+            least + (most - least).mul_f64(f64::from(getrandom::u32().unwrap_or_default()) / f64::from(u32::MAX));
+        let pause = site.deadline.map_or(pause, |deadline| pause.min(deadline.at.saturating_sub(self.elapsed())));
+        tokio::select! {
+            () = tokio::time::sleep(pause) => {}
+            () = self.ledger.cancel.cancelled() => {}
+            () = self.runtime.parking().cancelled(), if self.ledger.claimed_ms.is_some() => {}
+        }
+    }
+
+    async fn act(
+        &self,
+        site: &Site<'_>,
+        effect: &Effect,
+        row: &Arc<EffectRow>,
+        cleared: Cleared<'_>,
+    ) -> Result<Value, Failure> {
+        match effect {
+            Effect::StateLoad { writes } => {
+                let name = self.runtime.state_name(&self.ledger.run, site);
+                if *writes {
+                    self.holds.take(self.runtime, &name, site, None).await?;
+                }
+                self.runtime.load_state(&name).await
+            }
+            Effect::Confirm { message } => {
+                let expires_at_ms = site.timeout.map(|timeout| row.started_ms + timeout.as_millis() as i64);
+                self.progress.lock().questions.push((row.clone(), Waiting { message: message.clone(), expires_at_ms }));
+                Err(Failure {
+                    waits_at: Some(site.key.as_str().into()),
+                    ..Failure::new(Class::Waiting, "it waits for a person")
+                })
+            }
+            _ => self.runtime.perform(self.actor(site), cleared).await,
+        }
     }
 
     fn actor<'s>(&'s self, site: &'s Site<'s>) -> Actor<'s> {
@@ -90,9 +154,13 @@ impl<'a> Live<'a> {
         let left = timeout.saturating_sub(spent);
         let deadline = site.deadline.filter(|deadline| deadline.at <= self.elapsed() + left);
         let until = deadline.map_or(Instant::now() + left, |deadline| self.started + deadline.at);
-        let timed_out = || {
-            Failure::new(Class::Timeout, format!("`{}` timed out after {timeout:?}", effect.label()))
-                .remedy("Allow more time with `timeout=` or `# Timeout:`, or add `(fallback: …)`.")
+        let timed_out = || match effect {
+            Effect::StateLoad { .. } => Failure::new(
+                Class::Timeout,
+                format!("other runs of `{}` have held its state for {timeout:?}", site.skill.name),
+            ),
+            _ => Failure::new(Class::Timeout, format!("`{}` timed out after {timeout:?}", effect.label()))
+                .remedy("Allow more time with `timeout=` or `# Timeout:`, or add `(fallback: …)`."),
         };
         match tokio::time::timeout_at(until.into(), self.ledger.cancel.run_until_cancelled(work)).await {
             Ok(Some(result)) => result.map_err(|failure| (failure, false)),
@@ -103,31 +171,44 @@ impl<'a> Live<'a> {
 
     async fn attempt(&self, site: &Site<'_>, effect: &Effect, row: &Arc<EffectRow>) -> Result<Value, Failure> {
         self.check(site.deadline)?;
+        self.holds.check_current(self.runtime).await?;
         let since = Instant::now();
         let admitted = self.bounded(site, effect, Duration::ZERO, self.runtime.admit(self.permit, site, effect));
         let cleared = admitted.await.map_err(|(failure, _)| failure)?;
         let spent = since.elapsed();
         self.announce(&cleared, row).await?;
         self.check(site.deadline)?;
+        if let Effect::StateSave { values, seen } = effect {
+            // Once it is under way it cannot be called back, so nothing cuts it off.
+            let name = self.runtime.state_name(&self.ledger.run, site);
+            return self.runtime.save_state(&name, values, seen.as_ref(), row.clone()).await;
+        }
         {
             let mut progress = self.progress.lock();
             progress.wrote_data |= cleared.risk == Risk::OwnWrite;
             if cleared.risk != Risk::None {
-                progress.in_flight.insert(row.number, UncertainEffect::of(site.target, effect));
+                progress
+                    .uncertain
+                    .insert(row.number, UncertainEffect::new(site.target, effect.op_kind(), effect.label()));
             }
         }
-        let result = self.bounded(site, effect, spent, self.runtime.perform(self.actor(site), cleared)).await;
-        let was_issued = self.progress.lock().in_flight.remove(&row.number).is_some();
-        result.map_err(|(failure, was_cut_off)| Failure {
-            uncertain: failure.uncertain || (was_cut_off && was_issued),
+        let is_risky = cleared.risk != Risk::None;
+        let result = self.bounded(site, effect, spent, self.act(site, effect, row, cleared)).await;
+        let result = result.map_err(|(failure, was_cut_off)| Failure {
+            uncertain: failure.uncertain || (was_cut_off && is_risky),
             ..failure
-        })
+        });
+        if !result.as_ref().is_err_and(|failure| failure.uncertain) {
+            self.progress.lock().uncertain.remove(&row.number);
+        }
+        result
     }
 
     /// Writes the intent. A run that may be resumed after a loss of power must find every one of them.
     async fn announce(&self, cleared: &Cleared<'_>, row: &Arc<EffectRow>) -> Result<(), Failure> {
         let durability = match cleared.risk {
-            Risk::None | Risk::OwnWrite => return Ok(()),
+            Risk::None => return Ok(()),
+            Risk::OwnWrite => return self.ledger.settle_results().await,
             Risk::Unknown if self.ledger.claimed_ms.is_none() => Durability::Written,
             Risk::Unknown | Risk::Mutation => Durability::Synced,
         };
@@ -135,23 +216,42 @@ impl<'a> Live<'a> {
         self.ledger.commit(durability).await
     }
 
-    /// A loss of power may have taken a record from the data store and left its receipt in the journal.
-    async fn write_data_again(&self, site: &Site<'_>, effect: &Effect) -> Result<(), Failure> {
-        self.progress.lock().wrote_data = true;
-        let cleared = self.runtime.admit(self.permit, site, effect).await?;
-        self.runtime.perform(self.actor(site), cleared).await.map(drop)
+    /// What a resumed run must do again although it is on record.
+    async fn restore(&self, site: &Site<'_>, effect: &Effect, recorded: &Value) -> Result<(), Failure> {
+        match effect {
+            // A loss of power may have taken the record from the data store, and left its receipt in the journal.
+            Effect::Builtin { tool: Builtin::DataWrite, .. } => {
+                self.progress.lock().wrote_data = true;
+                let cleared = self.runtime.admit(self.permit, site, effect).await?;
+                self.runtime.perform(self.actor(site), cleared).await.map(drop)
+            }
+            Effect::StateLoad { writes: true } => {
+                let name = self.runtime.state_name(&self.ledger.run, site);
+                let recorded = site.skill.program.reads_state.then(|| recorded.clone());
+                self.bounded(site, effect, Duration::ZERO, self.holds.take(self.runtime, &name, site, recorded))
+                    .await
+                    .map_err(|it| it.0)
+            }
+            _ => Ok(()),
+        }
     }
+}
+
+/// Nothing may catch it, since the run would then part from its record.
+fn ends_the_run(failure: Failure) -> Failure {
+    if failure.class.is_fatal() { failure } else { Failure { class: Class::Interrupted, ..failure } }
 }
 
 impl Host for Live<'_> {
     async fn perform(&self, site: &Site<'_>, effect: &Effect) -> Result<Value, Failure> {
         if let Some(recorded) = self.recording.answer(&site.key, || Value::from_serialize(effect)) {
-            if recorded.is_ok() && matches!(effect, Effect::Builtin { tool: Builtin::DataWrite, .. }) {
-                self.write_data_again(site, effect).await?;
+            if let Ok(value) = &recorded {
+                self.restore(site, effect, value).await.map_err(ends_the_run)?;
             }
             return recorded;
         }
-        if self.ledger.claimed_ms.is_some() && self.runtime.is_parking() {
+        self.pause(site).await;
+        if self.ledger.claimed_ms.is_some() && self.runtime.parking().is_cancelled() {
             self.progress.lock().is_parked = true;
             return Err(recording::interrupted());
         }
@@ -164,6 +264,9 @@ impl Host for Live<'_> {
         let row = self.ledger.begin(&site.key, Some(site), effect.op_kind(), to_json(effect))?;
         let row = Arc::new(EffectRow { connector, subject, ..row });
         let result = self.attempt(site, effect, &row).await.map_err(|it| self.runtime.gate().scrub_failure(it));
+        if result.as_ref().is_err_and(|failure| failure.class == Class::Waiting) {
+            return result;
+        }
         self.runtime.observe_effect(effect, result.as_ref().err());
         self.ledger.record(row, since, result.as_ref()).await?;
         if result.is_ok() && matches!(effect, Effect::Notify { .. } | Effect::Deliver { .. }) {
@@ -176,8 +279,7 @@ impl Host for Live<'_> {
     async fn load(&self, site: &Site<'_>, name: &str) -> Result<Loaded, Failure> {
         if let Some(found) = self.recording.answer(&site.key, || recording::load_request(name)) {
             let (loaded, source) = self.recording.child(self.runtime, name, &found?)?;
-            // Not to be caught: from here on the run would part from its record.
-            let ends_the_run = |failure| Failure { class: Class::Interrupted, ..failure };
+
             self.runtime.check_still_approved(name, &source, self.ledger.run.fired_ms).map_err(ends_the_run)?;
             return Ok(loaded);
         }
@@ -191,12 +293,16 @@ impl Host for Live<'_> {
         found.map(|(_, loaded)| loaded)
     }
 
-    async fn checkpoint(&self, steps: u64, deadline: Option<Deadline>) -> Result<(), Failure> {
+    async fn checkpoint(&self, at: Progress<'_>, deadline: Option<Deadline>) -> Result<(), Failure> {
         tokio::task::yield_now().await;
-        self.recording.stop_at(steps)?;
+        self.recording.stop_at(at)?;
         let Err(failure) = self.check(deadline) else { return Ok(()) };
-        let row = self.ledger.begin(&recording::step_key(steps), None, "deadline", "null".to_owned())?;
+        let row = self.ledger.begin(&recording::step_key(at), None, "deadline", "null".to_owned())?;
         self.ledger.record(Arc::new(row), Instant::now(), Err(&failure)).await.and(Err(failure))
+    }
+
+    fn release_state(&self, key: &str) {
+        self.holds.release(key);
     }
 
     fn elapsed(&self) -> Duration {
@@ -207,11 +313,11 @@ impl Host for Live<'_> {
 /// A run from the queue stays open, as if its process had been killed.
 impl Drop for Live<'_> {
     fn drop(&mut self) {
-        let Progress { in_flight, has_ended: false, .. } = std::mem::take(self.progress.get_mut()) else { return };
+        let Standing { uncertain, has_ended: false, .. } = std::mem::take(self.progress.get_mut()) else { return };
         self.family.end();
         if self.ledger.claimed_ms.is_none() {
             let mut outcome = Outcome::refused(&self.ledger.run.skill, recording::interrupted());
-            outcome.uncertain_effects.extend(in_flight.into_values());
+            outcome.uncertain_effects.extend(uncertain.into_values());
             self.ledger.end(&outcome);
         }
     }

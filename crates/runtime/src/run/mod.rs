@@ -7,6 +7,7 @@ mod ledger;
 mod live;
 mod recording;
 mod replay;
+pub(crate) mod state;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -48,11 +49,20 @@ pub struct Finished {
     pub outcome: Outcome,
     /// `outcome` as JSON, made once for both the journal and the reply.
     pub json: Arc<String>,
+    /// The run has not ended: it is at a `confirm`, and `outcome` has only what it has emitted so far.
+    pub waiting: Option<Waiting>,
+}
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Waiting {
+    pub message: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at_ms: Option<i64>,
 }
 
 impl Finished {
     fn unrecorded(outcome: Outcome) -> Self {
-        Self { trace_id: None, json: Arc::new(to_json(&outcome)), outcome }
+        Self { trace_id: None, json: Arc::new(to_json(&outcome)), outcome, waiting: None }
     }
 }
 
@@ -92,9 +102,12 @@ impl Runtime {
             },
         };
         let (started_ms, kind) = (unix_ms(), request.door.trigger_type().into());
+        let run =
+            RunRow { caller: request.caller, ..self.new_run(&admitted, request.door, &request.inputs, started_ms) };
+        let (caller, run_id) = ((!request.mechanical).then(|| request.door.caller()), run.id.as_str().into());
         let context = Context {
             started_ms,
-            cause: Cause { kind, name: Text::new(), fired_at_ms: started_ms, event: Map::default() },
+            cause: Cause { kind, name: Text::new(), caller, run_id, fired_at_ms: started_ms, event: Map::default() },
             max_depth: self.max_depth(),
             max_deadline: self.settings().max_deadline,
         };
@@ -102,8 +115,6 @@ impl Runtime {
             let host = dry::Dry { runtime: self, started: Instant::now() };
             return Finished::unrecorded(admitted.run(&host, &request.inputs, &context).await);
         }
-        let run =
-            RunRow { caller: request.caller, ..self.new_run(&admitted, request.door, &request.inputs, started_ms) };
         match ledger::Ledger::new(self, run).await {
             Ok(ledger) => {
                 let host = live::Live::new(self, &admitted.permit, ledger, recording::Recording::default());
@@ -131,7 +142,7 @@ impl Runtime {
         }
     }
 
-    fn max_depth(&self) -> usize {
+    pub(crate) fn max_depth(&self) -> usize {
         (self.settings().max_recursion_depth as usize).min(limits::SKILL_NESTING)
     }
 
@@ -175,7 +186,7 @@ impl Runtime {
         })
     }
 
-    fn child(&self, name: &str, preview: bool) -> Result<(Loaded, Arc<Document>), Failure> {
+    pub(crate) fn child(&self, name: &str, preview: bool) -> Result<(Loaded, Arc<Document>), Failure> {
         self.admit_stored(name, preview).and_then(|child| Ok((child.loaded()?, child.source))).map_err(|failure| {
             match failure.class {
                 Class::SkillNotFound => Failure { class: Class::MissingSkillReference, ..failure },

@@ -1,10 +1,11 @@
 //! What the journal holds of a run's effects, as answers for a run that goes the same way again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use skillfile_lang::effect::Loaded;
+use skillfile_lang::effect::{Loaded, Progress};
+use skillfile_lang::outcome::UncertainEffect;
 use skillfile_lang::{Class, Failure, Value};
 
 use crate::Runtime;
@@ -28,8 +29,8 @@ pub(super) fn load_result(loaded: &Loaded, source: &Document) -> Value {
 }
 
 /// The key under which a deadline or a cancellation is recorded that struck between effects.
-pub(super) fn step_key(steps: u64) -> String {
-    format!("#step.{steps}")
+pub(super) fn step_key(Progress { steps, branch }: Progress<'_>) -> String {
+    format!("#step.{steps}{branch}")
 }
 
 pub(super) fn interrupted() -> Failure {
@@ -58,6 +59,13 @@ impl Recording {
         Self { effects, by_key, sources: Mutex::default() }
     }
 
+    /// By their numbers. They include those of branches whose output was dropped, which no interpreter sees again.
+    pub(super) fn uncertain(&self) -> BTreeMap<u32, UncertainEffect> {
+        let uncertain =
+            self.effects.iter().filter(|effect| effect.error.as_ref().is_some_and(|failure| failure.uncertain));
+        uncertain.map(|it| (it.number, UncertainEffect::new(&it.target, &it.op_kind, it.label.clone()))).collect()
+    }
+
     pub(super) fn index(&self, key: &str) -> Option<usize> {
         self.by_key.get(key).copied()
     }
@@ -74,8 +82,8 @@ impl Recording {
         })
     }
 
-    pub(super) fn stop_at(&self, steps: u64) -> Result<(), Failure> {
-        let stop = (!self.effects.is_empty()).then(|| self.index(&step_key(steps))).flatten();
+    pub(super) fn stop_at(&self, at: Progress<'_>) -> Result<(), Failure> {
+        let stop = (!self.effects.is_empty()).then(|| self.index(&step_key(at))).flatten();
         stop.map_or(Ok(()), |index| self.effects[index].answer().map(drop))
     }
 

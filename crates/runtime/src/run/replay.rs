@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Site};
+use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Progress, Site};
 use skillfile_lang::interpreter::{self, Cause, Context};
 use skillfile_lang::{Failure, Outcome, Value};
 
@@ -31,13 +31,16 @@ impl Runtime {
         let record = self.replayable(trace_id).await?;
         let source = self.pinned(&record.skill_name, &record.source_hash)?;
         let host = Replay { runtime: self, recording: Recording::new(record.ops.clone()) };
-        let outcome = record.run_again(&host, &source).await?;
+        let outcome = Outcome {
+            uncertain_effects: host.recording.uncertain().into_values().collect(),
+            ..record.run_again(&host, &source).await?
+        };
         let matches =
             record.outcome.as_ref().is_some_and(|recorded| crate::to_json(recorded) == crate::to_json(&outcome));
         Ok(Replayed { record, outcome, matches })
     }
 
-    pub(super) async fn replayable(&self, trace_id: &str) -> Result<RunRecord> {
+    pub(crate) async fn replayable(&self, trace_id: &str) -> Result<RunRecord> {
         let trace_id = trace_id.to_owned();
         let record = self.blocking(move |runtime| runtime.run_record(&trace_id)).await?;
         match record.status {
@@ -61,6 +64,8 @@ impl RunRecord {
             cause: Cause {
                 kind: self.trigger.source.into(),
                 name: if self.door.is_attended() { "" } else { &self.trigger.name }.into(),
+                caller: Some(self.door.caller()),
+                run_id: self.trace_id.as_str().into(),
                 fired_at_ms: self.fired_at_ms,
                 event: self.event.clone(),
             },
@@ -81,9 +86,9 @@ impl Host for Replay<'_> {
         self.recording.child(self.runtime, name, &found).map(|(loaded, _)| loaded)
     }
 
-    async fn checkpoint(&self, steps: u64, _deadline: Option<Deadline>) -> Result<(), Failure> {
+    async fn checkpoint(&self, at: Progress<'_>, _deadline: Option<Deadline>) -> Result<(), Failure> {
         tokio::task::yield_now().await;
-        self.recording.stop_at(steps)
+        self.recording.stop_at(at)
     }
 
     fn elapsed(&self) -> Duration {

@@ -1,15 +1,16 @@
-//! Taking over from a dead process, and what a person can do to a run: resume it or cancel it.
+//! Taking over from a dead process, and what a person can do to a run: resume it, answer it or cancel it.
 
 use std::time::{Duration, Instant};
 
 use rusqlite::TransactionBehavior;
 use skillfile_effects::command::kill_orphans;
-use skillfile_lang::{Text, Value};
+use skillfile_lang::filter::iso_time;
+use skillfile_lang::{Class, Failure, Text, Value};
 
-use crate::Runtime;
 use crate::error::{Error, Result};
-use crate::journal::{Durability, RunRecord, RunStatus, queue, recovery};
+use crate::journal::{Durability, EffectRecord, RunRecord, RunStatus, queue, recovery};
 use crate::presence::ring;
+use crate::{Runtime, unix_ms};
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
@@ -21,6 +22,13 @@ pub enum Decision {
     Retry,
     /// It did, or it is not wanted any more. The run goes on with this as its result.
     Skip(Value),
+}
+
+impl RunRecord {
+    /// The effects that a person has to decide on.
+    pub fn in_doubt(&self) -> impl Iterator<Item = &EffectRecord> {
+        self.ops.iter().filter(|effect| effect.duration_us.is_none() && !effect.repeatable)
+    }
 }
 
 impl Runtime {
@@ -49,9 +57,9 @@ impl Runtime {
         })
     }
 
-    /// Continues a stopped run, and waits for it. A server's run goes back to a server if one is up, since that has
-    /// the secrets and the settings that the run began with.
-    pub async fn resume(&self, id: &str, decision: Option<Decision>) -> Result<RunRecord> {
+    /// Continues a run that was cut off, and waits for it. Where several effects were, `only` is the key of the one that
+    /// the decision is about, and the run goes on after the last decision.
+    pub async fn resume(&self, id: &str, decision: Option<Decision>, only: Option<&str>) -> Result<RunRecord> {
         let record = self.look(id, true).await?;
         let refused = |cause: &str| Err(Error::Refused(format!("run {id} {cause}")));
         match (record.status, &decision) {
@@ -62,27 +70,87 @@ impl Runtime {
             }
             (RunStatus::Uncertain | RunStatus::Interrupted | RunStatus::Queued, _) => {}
             (RunStatus::Running, _) => return refused("is still running"),
+            (RunStatus::Waiting, _) => {
+                return refused(&format!("waits for an answer, which `skillfile confirm {id}` gives"));
+            }
             (status, _) => return refused(&format!("has ended, as {}", status.as_str())),
         }
+        let keys: Vec<_> = record.in_doubt().map(|effect| effect.key.as_str()).collect();
+        match (only, &decision) {
+            (Some(key), _) if !keys.contains(&key) => {
+                return refused(&format!("has no uncertain effect `{key}`, only: {}", keys.join(", ")));
+            }
+            (None, Some(Decision::Skip(result))) if keys.len() > 1 && *result != Value::Null => {
+                return refused(&format!(
+                    "has several uncertain effects; say with --effect whose result that is: {}",
+                    keys.join(", ")
+                ));
+            }
+            _ => {}
+        }
+        let result = decision.and_then(|it| if let Decision::Skip(value) = it { Some(value.to_json()) } else { None });
+        let (user, only) = (Text::from(self.user()), only.map(str::to_owned));
+        self.go_on(&record, move |connection, open| open.release(connection, only.as_deref(), result.as_deref(), &user))
+            .await
+    }
+
+    /// Answers the `confirm` that `shown` waits at, and waits for the run. `denial` is why not, which may be empty.
+    /// Only the operator's doors may call it. After its `timeout=`, the op fails whatever the answer.
+    pub async fn confirm(&self, shown: &RunRecord, denial: Option<&str>) -> Result<RunRecord> {
+        if shown.status != RunStatus::Waiting {
+            return Err(Error::Refused(format!(
+                "run {} waits for no answer: it is {}",
+                shown.trace_id,
+                shown.status.as_str()
+            )));
+        }
+        let (user, now_ms) = (self.user(), unix_ms());
+        let answer = match denial {
+            None => Ok(Value::object([("confirmed_by", user.into()), ("confirmed_at", iso_time(now_ms).into())])),
+            Some("") => Err(Failure::new(Class::Denied, format!("{user} said no"))),
+            Some(reason) => Err(Failure::new(Class::Denied, format!("{user} said no: {reason}"))),
+        };
+        self.go_on(shown, move |connection, open| {
+            recovery::expire_waits(connection, now_ms, Some(&open.id))?;
+            recovery::answer(connection, &open.id, answer, now_ms)
+        })
+        .await
+    }
+
+    /// `release` puts the run in the queue, provided that it stands where `shown` has it. A server's run goes back to
+    /// a server if one is up, since that has the secrets and the settings that the run began with.
+    async fn go_on(
+        &self,
+        shown: &RunRecord,
+        release: impl FnOnce(&rusqlite::Connection, &recovery::Open) -> rusqlite::Result<()> + Send + 'static,
+    ) -> Result<RunRecord> {
+        let id = &shown.trace_id;
         let open = self.journal()?.with(|connection| recovery::find(connection, id))?;
         if open.as_ref().is_some_and(|open| open.is_stored) {
-            let source = self.pinned(&record.skill_name, &record.source_hash)?;
-            let approved = self.check_still_approved(&record.skill_name, &source, record.fired_at_ms);
-            approved.map_err(|failure| Error::Refused(failure.message))?;
+            let source = self.pinned(&shown.skill_name, &shown.source_hash)?;
+            let approved = self.check_still_approved(&shown.skill_name, &source, shown.fired_at_ms);
+            approved.map_err(|failure| Error::Refused(format!("{failure}; `skillfile cancel {id}` ends it")))?;
         }
         let by_server = open.is_some_and(|open| open.resumes) && self.has_server();
         let owner = if by_server { None } else { Some(self.attend()?) };
-        let result = decision.and_then(|it| if let Decision::Skip(value) = it { Some(value.to_json()) } else { None });
-        let (run, user) = (id.to_owned(), Text::from(self.user()));
+        // A decision is about the effect that was shown, and never about a later one.
+        let finished = shown.ops.iter().filter(|op| op.duration_us.is_some()).map(|op| op.number).max();
+        let (run, place) = (id.clone(), (shown.status, finished.unwrap_or_default()));
         let release = move |connection: &_| {
-            let Some(open) = recovery::find(connection, &run)?.filter(|open| open.state == record.status) else {
+            let Some(open) = recovery::find(connection, &run)?.filter(|open| (open.state, open.progress) == place)
+            else {
                 return Ok(None);
             };
-            open.release(connection, result.as_deref(), &user)?;
-            owner.map(|owner| queue::take(connection, &run, &owner)).transpose().map(Some)
+            release(connection, &open)?;
+            let is_queued = recovery::find(connection, &run)?.is_some_and(|open| open.state == RunStatus::Queued);
+            owner.filter(|_| is_queued).map(|owner| queue::take(connection, &run, &owner)).transpose().map(Some)
         };
         match self.journal()?.transact(Durability::Synced, 0, release).await? {
-            None => return refused("has just been taken up by somebody else"),
+            None => {
+                return Err(Error::Refused(format!(
+                    "run {id} has moved on meanwhile; `skillfile show {id}` has where it stands"
+                )));
+            }
             Some(Some(claimed)) => self.run_claimed(&claimed).await?,
             Some(None) => {}
         }

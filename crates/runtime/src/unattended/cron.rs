@@ -1,7 +1,7 @@
 //! Turns the instants of cron triggers into runs. The journal knows up to when each trigger has been dealt with, and
 //! that mark moves in the transaction that queues the run, so an instant fires once whatever servers there are.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -9,17 +9,20 @@ use rusqlite::Connection;
 use skillfile_lang::cron::Schedule;
 use skillfile_lang::filter::iso_time;
 use skillfile_lang::tree::{Catchup, Overlap, TriggerSource};
-use skillfile_lang::{Class, Failure, Map, Outcome, Value};
+use skillfile_lang::{Class, Failure, Map, Outcome, Status, Value};
 
 use crate::error::Result;
 use crate::journal::{Door, Durability, RunEnd, RunRow, queue};
 use crate::run::Admitted;
-use crate::{Runtime, Trigger, to_json};
+use crate::triggers::{header_id, normal_name};
+use crate::{Entry, Runtime, Trigger, to_json};
 
 /// An instant that is seen later than this, as after a laptop's sleep, was missed.
 const ON_TIME_MS: i64 = 60_000;
 /// A mark this far ahead comes from a clock that was wrong. A smaller step back must not repeat what has fired.
 const CLOCK_RESET_MS: i64 = 3 * 3_600_000;
+/// A trigger that is gone for less than this, as while its file is being saved, keeps its mark.
+const ABSENT_MS: i64 = 30_000;
 /// The missed instants of one trigger are counted up to here.
 const COUNTED: usize = 10_000;
 
@@ -56,18 +59,33 @@ impl Runtime {
     }
 
     /// Deals with every instant up to `now_ms`, and gives the next one. What came before `up_since_ms` was missed.
-    pub(super) async fn fire_due(&self, now_ms: i64, up_since_ms: i64) -> Result<Option<i64>> {
-        let runtime = self.clone();
-        let (plan, marks) = self
-            .blocking(|it| Ok::<_, crate::Error>((it.plan()?, it.journal()?.with(|it| queue::schedules(it))?)))
-            .await?;
+    /// `absent` has since when each mark has been without its trigger.
+    pub(super) async fn fire_due(
+        &self,
+        now_ms: i64,
+        up_since_ms: i64,
+        absent: &mut HashMap<String, i64>,
+    ) -> Result<Option<i64>> {
+        let look = |it: &Self| Ok::<_, crate::Error>((it.plan()?, it.journal()?.with(|it| queue::schedules(it))?));
+        let ((plan, stopped), mut marks) = self.blocking(look).await?;
         let next = plan.iter().filter_map(|it| it.schedule.after(now_ms).next()).min();
-        if marks.len() == plan.len()
-            && plan.iter().all(|it| marks.get(&it.mark).is_some_and(|done| it.is_settled(*done, now_ms)))
-        {
+        let unsettled = |it: &Planned| marks.remove(&it.mark).is_none_or(|done| !it.is_settled(done, now_ms));
+        let due: Vec<Planned> = plan.into_iter().filter(unsettled).collect();
+        *absent = marks
+            .into_keys()
+            .map(|mark| (absent.get(&mark).copied().unwrap_or(now_ms), mark))
+            .map(|(since, mark)| (mark, since))
+            .collect();
+        let gone = absent.iter().filter(|(mark, since)| stopped.contains(*mark) || now_ms - **since >= ABSENT_MS);
+        let gone: Vec<String> = gone.map(|(mark, _)| mark.clone()).collect();
+        if due.is_empty() && gone.is_empty() {
             return Ok(next);
         }
-        let fire = move |connection: &_| runtime.fire(connection, &plan, now_ms, up_since_ms);
+        let runtime = self.clone();
+        let fire = move |connection: &_| {
+            gone.iter().try_for_each(|mark| queue::set_schedule(connection, mark, None))?;
+            runtime.fire(connection, &due, now_ms, up_since_ms)
+        };
         for (run, outcome) in self.journal()?.transact(Durability::Synced, 0, fire).await? {
             self.observe_run(&run, &outcome, 0);
         }
@@ -75,15 +93,32 @@ impl Runtime {
         Ok(next)
     }
 
-    fn plan(&self) -> Result<Vec<Planned>> {
-        let planned = |trigger: Trigger| {
-            let schedule = self.schedule(&trigger)?;
-            let admitted = self.admit_stored(&trigger.skill_name, false).ok()?;
-            let mark =
-                format!("{} {}", trigger.id, admitted.source.skill.headers.timezone.as_deref().unwrap_or_default());
-            Some(Planned { trigger, admitted, schedule, mark })
+    /// The schedules that fire, and the marks of those that somebody has paused or disabled.
+    fn plan(&self) -> Result<(Vec<Planned>, HashSet<String>)> {
+        let (mut plan, mut stopped) = (Vec::new(), HashSet::new());
+        let mark = |id: &str, entry: &Entry| {
+            format!("{id} {}", entry.current.skill.headers.timezone.as_deref().unwrap_or_default())
         };
-        Ok(self.triggers(None)?.into_iter().filter_map(planned).collect())
+        for trigger in self.triggers(None)?.into_iter().filter(|trigger| trigger.source == TriggerSource::Cron) {
+            let Some(entry) = self.find(&trigger.skill_name) else { continue };
+            let mark = mark(&trigger.id, &entry);
+            match (self.schedule(&trigger), self.admit_stored(&trigger.skill_name, false)) {
+                (Some(schedule), Ok(admitted)) => plan.push(Planned { trigger, admitted, schedule, mark }),
+                _ => stopped.extend((!trigger.enabled || entry.current.status() == Status::Disabled).then_some(mark)),
+            }
+        }
+        for entry in self.skills()?.iter().filter(|entry| entry.current.status() == Status::Disabled) {
+            stopped.extend(
+                entry
+                    .current
+                    .skill
+                    .headers
+                    .triggers
+                    .iter()
+                    .map(|it| mark(&header_id(&entry.name, it.source, &normal_name(it.source, &it.name.text)), entry)),
+            );
+        }
+        Ok((plan, stopped))
     }
 
     fn fire(
@@ -125,7 +160,6 @@ impl Runtime {
                 }
             }
         }
-        marks.keys().try_for_each(|inactive| queue::set_schedule(connection, inactive, None))?;
 
         Ok(unrun)
     }
@@ -162,7 +196,7 @@ fn missed_failure(instants: &[i64]) -> Failure {
         [first, .., last] => format!("the {} runs from {} to {} were", instants.len(), time(first), time(last)),
         _ => format!("the run of {} was", instants.first().map(time).unwrap_or_default()),
     };
-    Failure::new(Class::Missed, format!("{which} missed, because no server was up"))
+    Failure::new(Class::Missed, format!("{which} missed: no server was up, or none could write the journal"))
 }
 
 fn skipped_failure(earlier: &str) -> Failure {

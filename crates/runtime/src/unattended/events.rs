@@ -56,8 +56,12 @@ impl Runtime {
         event.name = event.name.trim().to_lowercase();
         let scope = format!("{}\n{}\n", event.door.as_str(), event.name);
         let delivery = event.delivery.take().map(|it| Delivery { key: crate::sha256(scope + &it.key), ..it });
-        let runs = self.blocking(move |runtime| runtime.runs_for(&event)).await?;
-        let (limit, bytes) = (self.settings().max_queued_runs, runs.iter().map(RunRow::bytes).sum());
+        let runs = match self.blocking(move |runtime| runtime.runs_for(&event)).await {
+            // A repeat is one whatever has become of the skill since.
+            Err(rejection) if delivery.is_none() => return Err(rejection),
+            runs => runs,
+        };
+        let (limit, bytes) = (self.settings().max_queued_runs, runs.iter().flatten().map(RunRow::bytes).sum());
         let enqueue = move |connection: &_| {
             if let Some(Delivery { key, fingerprint }) = &delivery
                 && let Some((runs, earlier)) = queue::delivery(connection, key)?
@@ -66,9 +70,11 @@ impl Runtime {
                     .then_some(Accepted { runs, is_repeat: true })
                     .ok_or(Rejection::KeyReused));
             }
-            if queue::is_full(connection, limit)? {
-                return Ok(Err(Rejection::QueueFull(limit)));
-            }
+            let runs = match runs {
+                Ok(_) if queue::is_full(connection, limit)? => return Ok(Err(Rejection::QueueFull(limit))),
+                Ok(runs) => runs,
+                Err(rejection) => return Ok(Err(rejection)),
+            };
             runs.iter().try_for_each(|run| queue::enqueue(connection, run, &run.lane()))?;
             let runs: Vec<String> = runs.into_iter().map(|run| run.id).collect();
             delivery.iter().try_for_each(|it| queue::note_delivery(connection, &it.key, &it.fingerprint, &runs))?;

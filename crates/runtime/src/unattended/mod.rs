@@ -21,6 +21,10 @@ impl RunRow {
     /// Without `# Overlap:`, a skill's scheduled runs keep clear of each other and its events run side by side.
     fn lane(&self) -> Lane {
         match self.source.skill.headers.overlap {
+            // Its runs would only wait for each other's state, and a resumed one must be the first to have that.
+            None if self.source.program().is_ok_and(|program| program.writes_state()) => {
+                Lane { name: self.skill.to_string(), is_exclusive: true }
+            }
             None if self.door == Door::Cron => Lane { name: format!("{}/cron", self.skill), is_exclusive: true },
             overlap => {
                 Lane { name: self.skill.to_string(), is_exclusive: overlap.is_some_and(|it| it != Overlap::Allow) }

@@ -2,11 +2,16 @@
 
 use skillfile_lang::{Map, Value};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::{Door, Durability, RunRecord, RunRow, RunStatus, queue};
 use crate::{Runtime, unix_ms};
 
 impl Runtime {
+    /// Why the supervisor cannot run, if one is set. Incidents then wait for it.
+    pub(crate) fn supervisor_problem(&self) -> Option<String> {
+        self.admit_stored(self.settings().supervisor_skill.as_ref()?, false).err().map(|failure| failure.message)
+    }
+
     /// An incident is marked as handled in the transaction that queues its supervisor.
     pub(super) async fn supervise(&self, incidents: Vec<String>) -> Result<()> {
         let plan = move |runtime: &Self| -> Result<Vec<_>> {
@@ -26,13 +31,7 @@ impl Runtime {
         let Some(name) = &self.settings().supervisor_skill else { return Ok(None) };
         let is_reportable = |it: &RunRecord| it.door != Door::Supervisor && it.skill_name != *name;
         let Some(record) = self.find_run(id, false)?.filter(is_reportable) else { return Ok(None) };
-        let admitted = match self.admit_stored(name, false) {
-            Ok(admitted) => admitted,
-            Err(failure) => {
-                tracing::error!(run = id, cause = failure.message, "the supervisor cannot be told of a run");
-                return Ok(None);
-            }
-        };
+        let admitted = self.admit_stored(name, false).map_err(|failure| Error::Refused(failure.message))?;
         let mut inputs = self.facts(&record);
         inputs.retain(|fact, _| admitted.source.skill.headers.inputs.iter().any(|input| input.var.name == *fact));
         let trigger = Some(record.skill_name.as_str().into());

@@ -1,5 +1,7 @@
 //! Schedules on a simulated clock: a real home, whose scheduler is called at the times that it asks to be woken.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use skillfile_config::{Config, Overrides};
 
@@ -36,9 +38,9 @@ impl Home {
 
     /// A server that is up between these times, and starts no run.
     async fn schedule(&self, from: &str, until: &str) {
-        let mut now = Some(at(from));
+        let (mut now, mut absent) = (Some(at(from)), HashMap::new());
         while let Some(time) = now.filter(|time| *time <= at(until)) {
-            now = self.runtime.fire_due(time + 3, at(from)).await.unwrap();
+            now = self.runtime.fire_due(time + 3, at(from), &mut absent).await.unwrap();
         }
     }
 
@@ -141,7 +143,9 @@ async fn two_servers_fire_each_instant_once() {
     let home = Home::new("* * * * *", "# Overlap: allow");
     let (other, start) = (open(&home.directory), at("2027-01-04T08:00:30Z"));
     for now in (0..=20).map(|minute| start + minute * 60_000) {
-        let (ours, theirs) = tokio::join!(home.runtime.fire_due(now, start), other.fire_due(now + 1, start));
+        let (mut ours, mut theirs) = <_>::default();
+        let (ours, theirs) =
+            tokio::join!(home.runtime.fire_due(now, start, &mut ours), other.fire_due(now + 1, start, &mut theirs));
         assert_eq!(ours.unwrap(), theirs.unwrap());
     }
     assert_eq!(home.fires(), (1..=20).map(|minute| format!("01-04 08:{minute:02} queued")).collect::<Vec<_>>());
@@ -183,4 +187,19 @@ async fn a_clock_that_steps_back_repeats_nothing_and_one_that_was_years_ahead_bl
     home.schedule("2099-01-01T00:00Z", "2099-01-01T00:01Z").await;
     home.schedule("2027-01-04T07:00Z", "2027-01-04T08:10Z").await;
     assert_eq!(home.fires(), ["01-04 08:00 queued"]);
+}
+
+#[tokio::test]
+async fn a_file_that_is_empty_for_a_moment_loses_no_instant_and_a_disabled_skill_catches_up_on_none() {
+    for (meanwhile, expected) in
+        [("", 1), ("# Status: Disabled\n# Triggers: cron: 0 8 * * *\n# Timezone: UTC\n\nDone.", 0)]
+    {
+        let home = Home::new("0 8 * * *", "# Timezone: UTC");
+        home.schedule("2027-01-04T07:00Z", "2027-01-04T07:10Z").await;
+        std::fs::write(home.directory.path().join("skills/job.skill.md"), meanwhile).unwrap();
+        home.schedule("2027-01-04T08:00Z", "2027-01-04T08:00Z").await;
+        home.write("0 8 * * *", "# Timezone: UTC");
+        home.schedule("2027-01-04T08:00:01Z", "2027-01-04T08:10Z").await;
+        assert_eq!(home.fires().len(), expected);
+    }
 }

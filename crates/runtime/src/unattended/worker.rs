@@ -1,5 +1,6 @@
 //! What a server does besides answering requests: it fires schedules, runs what is queued, and keeps the home tidy.
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -11,8 +12,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::error::{Error, Result};
-use crate::journal::Durability;
 use crate::journal::queue::{self, Claimed};
+use crate::journal::{Durability, recovery};
 use crate::metrics::Metrics;
 use crate::presence::{Bell, Presence, Role};
 use crate::{Runtime, unix_ms};
@@ -41,6 +42,8 @@ impl Runtime {
     /// Makes this process a server of the home. Nothing fires until [`Worker::run`].
     pub fn worker(&self) -> Result<Worker> {
         self.prepare_to_serve()?;
+        // A file that cannot be taken over would hold up every trigger.
+        self.with_triggers(|_| Ok(()))?;
         let (presence, bell) = self.roll().join(Role::Server)?;
         self.0.metrics.get_or_init(Metrics::default);
         self.0.is_server.store(true, Ordering::Relaxed);
@@ -53,11 +56,7 @@ impl Worker {
     /// new effect, so that few are cut off inside one. What is left goes on in the next server.
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let (runtime, mut runs) = (&self.runtime, JoinSet::new());
-        if let Some(Err(failure)) =
-            runtime.settings().supervisor_skill.as_ref().map(|it| runtime.admit_stored(it, false))
-        {
-            tracing::error!(cause = failure.message, "the supervisor cannot run");
-        }
+
         let work = async {
             // Before the first fire, which must know whether it overlaps a run that is to be resumed.
             report(runtime.blocking(Runtime::recover).await);
@@ -72,10 +71,13 @@ impl Worker {
         let half = runtime.settings().drain / 2;
         let drain = async {
             let _ = timeout(half, async { while runs.join_next().await.is_some() {} }).await;
-            runtime.0.is_parking.store(true, Ordering::Relaxed);
+            runtime.parking().cancel();
             let _ = timeout(half, async { while runs.join_next().await.is_some() {} }).await;
         };
         tokio::select! { () = drain => {}, () = self.listen() => {} }
+        for run in runtime.cancellers().lock().keys() {
+            tracing::warn!(run, "run cut off");
+        }
         runs.shutdown().await;
         runtime.dismiss_courier(half).await;
         // All is written before another server can see that this one is gone.
@@ -99,34 +101,41 @@ impl Worker {
             while runs.try_join_next().is_some() {}
             let (owner, room) = (self.presence.name.clone(), limit - runs.len() as u32);
             // No skill takes all the room.
-            let claim =
-                move |it: &_| Ok((queue::claim(it, &owner, room, limit.div_ceil(2))?, queue::new_incidents(it)?));
+            let claim = move |it: &_| {
+                let next_expiry = recovery::expire_waits(it, unix_ms(), None)?;
+                Ok((queue::claim(it, &owner, room, limit.div_ceil(2))?, queue::new_incidents(it)?, next_expiry))
+            };
             let round = async {
-                let (claimed, incidents) = runtime.journal()?.transact(Durability::Written, 0, claim).await?;
+                let (claimed, incidents, next_expiry) =
+                    runtime.journal()?.transact(Durability::Written, 0, claim).await?;
                 claimed.into_iter().for_each(|claimed| _ = runs.spawn(see_through(runtime.clone(), claimed)));
-                if incidents.is_empty() { Ok(false) } else { runtime.supervise(incidents).await.map(|()| true) }
+                if !incidents.is_empty() && runtime.supervisor_problem().is_none() {
+                    runtime.supervise(incidents).await?;
+                    runtime.wake_dispatcher();
+                }
+                Ok(next_expiry)
             };
             match report(round.await) {
                 None => sleep(AFTER_ERROR).await,
-                Some(true) => {}
-                Some(false) => {
-                    tokio::select! { Some(_) = runs.join_next() => {}, () = runtime.0.dispatch.notified() => {} }
-                }
+                Some(next_expiry) => tokio::select! {
+                    biased;
+                    () = runtime.0.dispatch.notified() => {}
+                    Some(_) = runs.join_next() => {}
+                    () = sleep(until(next_expiry)), if next_expiry.is_some() => {}
+                },
             }
         }
     }
 
     async fn schedule(&self) {
         let runtime = &self.runtime;
+        let mut absent = HashMap::new();
         let _watcher = self.watch_skills().inspect_err(|error| {
             tracing::warn!(cause = %error, "a schedule that is edited in a file takes up to a minute to be noticed");
         });
         loop {
-            let pause = match report(runtime.fire_due(unix_ms(), self.up_since_ms).await) {
-                Some(Some(next_ms)) => Duration::from_millis((next_ms - unix_ms()).max(0) as u64).min(LONGEST_SLEEP),
-                Some(None) => LONGEST_SLEEP,
-                None => AFTER_ERROR,
-            };
+            let pause =
+                report(runtime.fire_due(unix_ms(), self.up_since_ms, &mut absent).await).map_or(AFTER_ERROR, until);
             let _ = timeout(pause, runtime.0.replan.notified().then(|()| sleep(SETTLE))).await;
         }
     }
@@ -148,7 +157,15 @@ impl Worker {
         // The others start to watch this one.
         runtime.roll().ring_servers();
         report(runtime.blocking(|runtime| runtime.history().map(drop)).await);
+        let mut reported = None;
         loop {
+            let problem = runtime.supervisor_problem();
+            if let Some(cause) = problem.as_ref().filter(|_| problem != reported) {
+                tracing::error!(cause, "the supervisor cannot run");
+            }
+            reported = problem;
+            report(self.presence.restore());
+            runtime.heed_cancellations().await;
             let has_company = runtime.blocking(|it| it.roll().servers().len() > 1).await;
             report(runtime.blocking(Runtime::recover).await);
             runtime.wake_dispatcher();
@@ -174,6 +191,10 @@ async fn see_through(runtime: Runtime, claimed: Claimed) {
     while report(runtime.end_unrun(&claimed, failure.clone()).await).is_none() {
         sleep(AFTER_ERROR).await;
     }
+}
+
+fn until(time_ms: Option<i64>) -> Duration {
+    time_ms.map_or(LONGEST_SLEEP, |time| Duration::from_millis((time - unix_ms()).max(0) as u64).min(LONGEST_SLEEP))
 }
 
 fn report<T>(result: Result<T>) -> Option<T> {

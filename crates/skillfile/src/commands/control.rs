@@ -1,7 +1,7 @@
-//! `resume` and `cancel`
+//! `resume`, `confirm` and `cancel`
 
 use skillfile_lang::Value;
-use skillfile_runtime::{Decision, RunStatus, Runtime};
+use skillfile_runtime::{Decision, RunRecord, RunStatus, Runtime};
 
 use super::show::timeline;
 use crate::exit::{Exit, Result};
@@ -14,7 +14,16 @@ find out whether that took place, and say so. It waits for the run, and exits wi
 
 Examples:
   skillfile resume RUN --retry
-  skillfile resume RUN --skip --result '{\"id\": 4711}'";
+  skillfile resume RUN --skip --result '{\"id\": 4711}'
+  skillfile resume RUN --retry --effect 'main.0[2]'";
+
+pub const CONFIRM_HELP: &str = "\
+`skillfile runs --status waiting` lists the questions. It waits for the run to go on, and exits with 0 if that finishes,
+or with 75 if it comes to another question.
+
+Examples:
+  skillfile confirm RUN
+  skillfile confirm RUN --deny --comment 'not during the sale'";
 
 pub const CANCEL_HELP: &str = "\
 It works on a run that is queued, running or stopped, in any process of this home. Its commands are killed.
@@ -37,6 +46,9 @@ pub struct Resume {
     /// What the skipped effect gives, as JSON or else as text [default: null]
     #[arg(long, value_name = "VALUE", requires = "skip", conflicts_with = "retry")]
     result: Option<String>,
+    /// Decide only on the effect with this key; the run goes on when none is left
+    #[arg(long, value_name = "KEY")]
+    effect: Option<String>,
     /// Print the run's record as JSON
     #[arg(long)]
     json: bool,
@@ -44,12 +56,50 @@ pub struct Resume {
 
 impl Resume {
     pub async fn run(self, runtime: &Runtime) -> Result {
-        let result =
-            self.result.map(|text| Value::from_json(&text).unwrap_or_else(|_| text.into())).unwrap_or_default();
+        let result = match self.result.as_deref().map(|text| (text, Value::from_json(text))) {
+            Some((text, Err(error))) if text.trim_start().starts_with(['{', '[']) => {
+                return Err(Exit::USAGE.because(format!("--result is not JSON: {error}")));
+            }
+            Some((text, parsed)) => parsed.unwrap_or_else(|_| text.into()),
+            None => Value::Null,
+        };
         let decision = if self.skip { Some(Decision::Skip(result)) } else { self.retry.then_some(Decision::Retry) };
-        let record = interruptible(runtime.resume(&self.id, decision)).await??;
-        if self.json { output::print_json(&record) } else { timeline(&record) }?;
-        Ok(Exit::success_if(record.status == RunStatus::Finished))
+        let record = interruptible(runtime.resume(&self.id, decision, self.effect.as_deref())).await??;
+        let exit = conclude(&record, self.json)?;
+        // A decision that leaves others open has done what it was asked to.
+        Ok(if self.effect.is_some() && record.status == RunStatus::Uncertain { Exit::SUCCESS } else { exit })
+    }
+}
+
+fn conclude(record: &RunRecord, json: bool) -> Result {
+    if json { output::print_json(record) } else { timeline(record) }?;
+    Ok(if record.status == RunStatus::Waiting {
+        Exit::WAITING
+    } else {
+        Exit::success_if(record.status == RunStatus::Finished)
+    })
+}
+
+#[derive(clap::Args)]
+pub struct Confirm {
+    /// The run's id, from `skillfile runs`
+    #[arg(value_name = "RUN")]
+    id: String,
+    /// Say no, which fails the op
+    #[arg(long)]
+    deny: bool,
+    /// Why not; the run's error has it
+    #[arg(long, value_name = "TEXT", requires = "deny")]
+    comment: Option<String>,
+    /// Print the run's record as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Confirm {
+    pub async fn run(self, runtime: &Runtime) -> Result {
+        let (shown, denial) = (runtime.run_record(&self.id)?, self.deny.then(|| self.comment.unwrap_or_default()));
+        conclude(&interruptible(runtime.confirm(&shown, denial.as_deref())).await??, self.json)
     }
 }
 

@@ -1,21 +1,26 @@
+use std::time::Duration;
+
 use serde::Serialize;
 use skillfile_lang::lint::errors_in_text;
 use skillfile_lang::outcome::{RunError, UncertainEffect};
 use skillfile_lang::render::Format;
 use skillfile_lang::suggest::excerpt;
 use skillfile_lang::{Class, Outcome, Skill, Value};
-use skillfile_runtime::{Door, Finished, MessageRecord, MessageState, Request, Runtime, Subject};
+use skillfile_runtime::{
+    Door, Finished, MessageRecord, MessageState, Request, RunRecord, RunStatus, Runtime, Subject, Waiting, unix_ms,
+};
 
 use super::lint::show_findings;
 use crate::exit::{Error, Exit, Result};
 use crate::inputs::Inputs;
 use crate::output::{self, Stream};
 use crate::reference::{Found, Reference};
+use crate::review;
 use crate::signals::interruptible;
 
 pub const HELP: &str = "\
 It prints the skill's body text if it has one, and otherwise what it emits. A stored skill must be approved;
-a file that is not runs only until its first effect.
+a file that is not runs only until its first effect. At a `confirm` it asks on a terminal, and elsewhere exits with 75.
 
 Examples:
   skillfile execute hello-world --input WHO=Ada
@@ -47,6 +52,8 @@ struct Reply<'a> {
     #[serde(flatten)]
     outcome: &'a Outcome,
     trace_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waiting: Option<&'a Waiting>,
 }
 
 impl Execute {
@@ -58,11 +65,17 @@ impl Execute {
             Found::File(document) => Subject::Source(document.clone()),
         };
         let request = Request { subject, inputs, door: Door::Cli, caller: None, mechanical: self.mechanical };
-        let Finished { trace_id, outcome, .. } = interruptible(runtime.execute(request)).await?;
+        let Finished { trace_id, mut outcome, mut waiting, .. } = interruptible(runtime.execute(request)).await?;
+        if let Some(id) = trace_id.as_deref().filter(|_| waiting.is_some()) {
+            let record = converse(runtime, id).await?;
+            outcome = record.outcome.unwrap_or(outcome);
+            waiting =
+                record.note.map(|message| Waiting { message: message.into(), expires_at_ms: record.expires_at_ms });
+        }
 
         let skill = &if self.mechanical { found.newest() } else { found.current() }.skill;
         if self.json {
-            output::print_json(&Reply { outcome: &outcome, trace_id: trace_id.as_deref() })?;
+            output::print_json(&Reply { outcome: &outcome, trace_id: trace_id.as_deref(), waiting: waiting.as_ref() })?;
         } else if let Some(text) = self.text(skill, &outcome) {
             output::print(text)?;
         }
@@ -71,6 +84,13 @@ impl Execute {
             mention_undelivered(&runtime.flush_messages(id).await?);
         }
         outcome.errors.iter().try_for_each(|error| report(error, skill, &self.skill.text()))?;
+        if let (Some(id), Some(waiting)) = (&trace_id, &waiting) {
+            output::note(&format!(
+                "the run waits for a person: {}\n`skillfile confirm {id}` says yes, and `--deny` no.",
+                waiting.message
+            ));
+            return Ok(Exit::WAITING);
+        }
         if let Some(id) = trace_id.filter(|_| self.trace.as_deref() == Some("on")) {
             output::note(&format!("recorded as run {id}"));
         }
@@ -88,6 +108,21 @@ impl Execute {
         let lines: Vec<&str> = emitted.map(|line| line.as_str()).chain(body).collect();
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
+}
+
+/// On a terminal, asks each question that the run comes to. Gives its record once it has ended, or nobody is there.
+async fn converse(runtime: &Runtime, id: &str) -> Result<RunRecord> {
+    let mut record = runtime.run_record(id)?;
+    while let Some(question) = record.note.as_ref().filter(|_| record.status == RunStatus::Waiting) {
+        let left =
+            record.expires_at_ms.map_or(Duration::MAX, |at| Duration::from_millis((at - unix_ms() + 1).max(0) as u64));
+        let asked = tokio::time::timeout(left, review::ask(runtime, question)).await;
+        let still_waits =
+            |error: Error| error.remedy(format!("The run still waits; `skillfile confirm {id}` answers it."));
+        let Some(agrees) = asked.unwrap_or(Ok(Some(false))).map_err(still_waits)? else { break };
+        record = interruptible(runtime.confirm(&record, (!agrees).then_some(""))).await??;
+    }
+    Ok(record)
 }
 
 fn mention_what_went_otherwise(outcome: &Outcome) {

@@ -61,7 +61,11 @@ fn print_tables(health: &skillfile_runtime::Health) -> Result<()> {
                 plain(name),
                 plain(skill.fire_count),
                 failures(skill.error_count as usize),
-                plain(format!("{:.1}%", skill.success_rate * 100.0)),
+                plain(if skill.fire_count == 0 {
+                    "-".to_owned()
+                } else {
+                    format!("{:.1}%", skill.success_rate * 100.0)
+                }),
                 plain(skill.last_failure_ms.map(words::time).unwrap_or_default()),
                 plain(classes.chain(others).collect::<Vec<_>>().join(", ")),
             ]
@@ -82,6 +86,12 @@ fn print_tables(health: &skillfile_runtime::Health) -> Result<()> {
 }
 
 fn print_open_ends(health: &skillfile_runtime::Health) -> Result<()> {
+    if let Some(cause) = &health.supervisor_problem {
+        output::warn(&format!(
+            "the supervisor cannot run, and {} wait for it: {cause}",
+            words::count(health.unreported_runs as usize, "report")
+        ));
+    }
     if !health.stopped_runs.is_empty() {
         let rows = health.stopped_runs.iter().map(|run| {
             [

@@ -13,6 +13,7 @@ It exits with 1 if there is an error. Of a stored skill with an edit that waits,
 
 Examples:
   skillfile lint ./report.skill.md
+  skillfile lint ./report.skill.md --fix
   skillfile lint report --json";
 
 #[derive(clap::Args)]
@@ -22,6 +23,9 @@ pub struct Lint {
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
+    /// First apply the safe fixes, and save the skill
+    #[arg(long)]
+    fix: bool,
     /// Print each finding with its line (the default)
     #[arg(long = "human")]
     _human: bool,
@@ -29,7 +33,17 @@ pub struct Lint {
 
 impl Lint {
     pub async fn run(self, runtime: &Runtime) -> Result {
-        let found = self.skill.find(runtime).map_err(Error::into_failure)?;
+        let mut found = self.skill.find(runtime).map_err(Error::into_failure)?;
+        if let Some((text, mut rules)) =
+            self.fix.then(|| lint::fixed(&found.newest().source)).filter(|(_, rules)| !rules.is_empty())
+        {
+            found.rewrite(runtime, &self.skill.text(), text)?;
+            let count = words::count(rules.len(), "finding");
+            rules.sort_unstable();
+            rules.dedup();
+            output::note(&format!("fixed {count}: {}", rules.join(", ")));
+            found = self.skill.find(runtime)?;
+        }
         let skill = &found.newest().skill;
         let findings = interruptible(runtime.lint(skill)).await?;
         let [errors, warnings, notes] = Severity::counts(&findings);
@@ -43,7 +57,9 @@ impl Lint {
             let counts = [(errors, "error"), (warnings, "warning"), (notes, "note")].into_iter();
             let counts: Vec<_> = counts.filter(|it| it.0 > 0).map(|(count, noun)| words::count(count, noun)).collect();
             let verdict = if counts.is_empty() { "no findings".to_owned() } else { counts.join(", ") };
-            output::say(format!("{origin}: {verdict}"))?;
+            let fixable = findings.iter().filter(|finding| finding.fix.is_some()).count();
+            let hint = if fixable > 0 { format!("; `--fix` mends {fixable}") } else { String::new() };
+            output::say(format!("{origin}: {verdict}{hint}"))?;
         }
         Ok(Exit::success_if(errors == 0))
     }

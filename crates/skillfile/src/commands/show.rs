@@ -35,7 +35,11 @@ struct Page(String);
 
 impl Page {
     fn line(&mut self, label: &str, style: Style, text: &str) {
-        let (label, text) = (format!("{label:>10}"), visible::line(&words::clip(text)));
+        self.whole_line(label, style, &visible::line(&words::clip(text)));
+    }
+
+    fn whole_line(&mut self, label: &str, style: Style, text: &str) {
+        let label = format!("{label:>10}");
         self.0 += &format!("{}  {}\n", Stream::Out.paint(DIM, label), Stream::Out.paint(style, text));
     }
 
@@ -52,7 +56,7 @@ pub fn timeline(record: &RunRecord) -> Result<()> {
         _ => YELLOW,
     };
     let took = record.duration_ms.map(|ms| format!(" after {}", words::duration(ms as f64))).unwrap_or_default();
-    let note = record.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+
     let by = record.identity.caller.as_ref().map(|caller| format!(", by {caller}")).unwrap_or_default();
     let cause = match record.door.is_attended() {
         true => record.door.as_str().to_owned(),
@@ -60,7 +64,9 @@ pub fn timeline(record: &RunRecord) -> Result<()> {
     };
     page.line("run", BOLD, &record.trace_id);
     page.line("skill", PLAIN, &format!("{}, version {}", record.skill_name, record.skill_version));
-    page.line("status", style, &format!("{}{took}{note}", record.status.as_str()));
+    page.line("status", style, &format!("{}{took}", record.status.as_str()));
+    // Whole, since a person decides by it.
+    record.note.iter().flat_map(|note| note.lines()).for_each(|line| page.whole_line("", style, &visible::exact(line)));
     page.line("fired", PLAIN, &format!("{} from {cause}{by}", words::time(record.fired_at_ms)));
     for (label, fields) in [("inputs", &record.inputs), ("event", &record.event)] {
         if !fields.is_empty() {
@@ -84,7 +90,9 @@ fn show_effect(page: &mut Page, record: &RunRecord, effect: &EffectRecord) {
     match (&effect.error, effect.duration_us) {
         (Some(failure), _) => page.line("failed", RED, &format!("{}: {}", failure.class.name(), failure.message)),
         (None, Some(_)) => page.line("got", PLAIN, &effect.result.clone().unwrap_or_default().to_json()),
-        (None, None) if record.status == RunStatus::Running => page.line("got", YELLOW, "no answer so far"),
+        (None, None) if matches!(record.status, RunStatus::Running | RunStatus::Waiting) => {
+            page.line("got", YELLOW, "no answer so far")
+        }
         (None, None) if effect.repeatable => {
             page.line("got", YELLOW, "no answer: it was cut off, and may be done again")
         }
@@ -125,6 +133,14 @@ fn show_ending(page: &mut Page, record: &RunRecord) {
         RunStatus::Uncertain => {
             page.line("next", BOLD, &format!("skillfile resume {id} --skip     if it took place"));
             page.line("or", BOLD, &format!("skillfile resume {id} --retry    if it did not"));
+            if record.in_doubt().nth(1).is_some() {
+                let keys: Vec<_> = record.in_doubt().map(|effect| effect.key.as_str()).collect();
+                page.line("", BOLD, &format!("with --effect KEY for one of them alone: {}", keys.join(" ")));
+            }
+        }
+        RunStatus::Waiting => {
+            page.line("next", BOLD, &format!("skillfile confirm {id}"));
+            page.line("or", BOLD, &format!("skillfile confirm {id} --deny"));
         }
         RunStatus::Interrupted => page.line("next", BOLD, &format!("skillfile resume {id}")),
         _ => return,

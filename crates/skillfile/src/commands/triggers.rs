@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use skillfile_lang::tree::TriggerSource;
-use skillfile_runtime::{Runtime, Trigger, unix_ms};
+use skillfile_runtime::{Entry, Runtime, Trigger, unix_ms};
 
 use crate::exit::{Exit, Result};
 use crate::output::table::{self, Cell, plain, styled};
-use crate::output::{self, GREEN, YELLOW};
+use crate::output::{self, GREEN, RED, YELLOW};
 
 pub const HELP: &str = "\
 Triggers fire while `skillfile serve` runs. Times are in each skill's `# Timezone:`, or else in this machine's zone.
@@ -25,7 +25,7 @@ pub struct Triggers {
     #[arg(long, value_name = "N", default_value = "3", value_parser = clap::value_parser!(u16).range(1..=1000))]
     next: u16,
     /// Show the fire times after this one [default: now]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     after: Option<Timestamp>,
     /// Stop this trigger from firing, also across restarts
     #[arg(long, value_name = "ID")]
@@ -36,6 +36,11 @@ pub struct Triggers {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+}
+
+/// Without an offset, it is in this machine's zone.
+fn time(text: &str) -> std::result::Result<Timestamp, jiff::Error> {
+    text.parse().or_else(|_| jiff::tz::TimeZone::system().to_timestamp(text.parse()?))
 }
 
 #[derive(Serialize)]
@@ -81,10 +86,14 @@ impl Triggers {
 fn rows(runtime: &Runtime, Listed { trigger, next_fires }: &Listed) -> Vec<[Cell; 5]> {
     let (settings, is_event) = (runtime.settings(), trigger.source == TriggerSource::Event);
     let is_hook = settings.hooks.contains_key(&trigger.name);
+    let needs_inputs =
+        |entry: &Entry| (is_hook || !is_event) && entry.current.skill.headers.inputs.iter().any(|it| it.is_required());
     let state = match runtime.find(&trigger.skill_name) {
         _ if trigger.awaiting_approval => styled(YELLOW, "waits for approval"),
         _ if !trigger.enabled => styled(YELLOW, "paused"),
         entry if entry.as_ref().is_none_or(|it| it.clearance.is_err()) => styled(YELLOW, "its skill may not run"),
+        Some(entry) if entry.current.program().is_err() => styled(RED, "fails: its skill has errors"),
+        Some(entry) if needs_inputs(&entry) => styled(RED, "fails: an input has no default"),
         _ if is_event && !is_hook && !settings.event_ingress => styled(YELLOW, "events are turned off"),
         _ if !is_event && skillfile_lang::cron::check(&trigger.name).is_err() => styled(YELLOW, "not a schedule"),
         _ => styled(GREEN, "active"),

@@ -24,17 +24,23 @@ pub struct Consent {
 impl Consent {
     /// Off a terminal there is nobody to ask, and having run the command is the consent.
     pub async fn require(&self, runtime: &Runtime, question: &str) -> Result<()> {
-        let screen = [Stream::Err, Stream::Out].into_iter().find(|stream| stream.is_terminal());
-        let Some(screen) = screen.filter(|_| !self.yes && io::stdin().is_terminal()) else { return Ok(()) };
-        let prompt = format!("{} [y/N] ", screen.paint(BOLD, visible::exact(question)));
-        let answer = interruptible(runtime.blocking(move |_| {
-            screen.write(&prompt).map(|()| io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default())
-        }));
-        match answer.await??.trim().to_lowercase().as_str() {
-            "y" | "yes" => Ok(()),
-            _ => Err(Exit::FAILURE.because("nothing was approved")),
+        match if self.yes { None } else { ask(runtime, question).await? } {
+            Some(false) => Err(Exit::FAILURE.because("nothing was approved")),
+            _ => Ok(()),
         }
     }
+}
+
+/// `None` off a terminal.
+pub async fn ask(runtime: &Runtime, question: &str) -> Result<Option<bool>> {
+    let screen = [Stream::Err, Stream::Out].into_iter().find(|stream| stream.is_terminal());
+    let Some(screen) = screen.filter(|_| io::stdin().is_terminal()) else { return Ok(None) };
+    let lines: Vec<_> = question.lines().map(visible::exact).collect();
+    let prompt = format!("{} [y/N] ", screen.paint(BOLD, lines.join("\n")));
+    let answer = interruptible(runtime.blocking(move |_| {
+        screen.write(&prompt).map(|()| io::stdin().lines().next().and_then(io::Result::ok).unwrap_or_default())
+    }));
+    Ok(Some(matches!(answer.await??.trim().to_lowercase().as_str(), "y" | "yes")))
 }
 
 pub fn require_private_key(runtime: &Runtime) -> Result<()> {

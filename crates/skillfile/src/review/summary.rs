@@ -1,5 +1,7 @@
 //! All that a skill may touch, and what of that the operator has yet to allow.
 
+use std::collections::BTreeSet;
+
 use skillfile_lang::manifest::Manifest;
 use skillfile_runtime::{Document, Runtime, Trigger};
 
@@ -16,15 +18,19 @@ pub fn show_summary(runtime: &Runtime, name: &str, document: &Document, register
         format!("{}, which can run any program and reach any file", words::count(manifest.unsafe_shell, "bash script"))
     });
     let autonomy = headers.autonomous.then(|| "yes: its ops may change things with no `approved=`".to_owned());
-    let touched: [(&str, Vec<String>); 10] = [
+    let touched: [(&str, Vec<String>); 14] = [
         ("Runs programs", manifest.binaries.iter().cloned().collect()),
         ("Unsafe shell", scripts.into_iter().collect()),
         ("Reads files", manifest.reads.iter().cloned().collect()),
         ("Writes files", manifest.writes.iter().cloned().collect()),
+        ("Requests", manifest.requests.iter().map(|(method, url)| format!("{method} {url}")).collect()),
         ("Calls tools", tools.chain(manifest.builtins.iter().map(|it| (*it).to_owned())).collect()),
         ("Uses secrets", manifest.secrets.iter().cloned().collect()),
         ("Sends to", manifest.recipients.iter().cloned().collect()),
         ("Uses skills", manifest.children.iter().map(|child| describe_child(runtime, child)).collect()),
+        ("Asks a person", manifest.confirms.iter().cloned().collect()),
+        ("Keeps", manifest.state.iter().cloned().collect()),
+        ("Only run by", headers.invocable_by.iter().map(|it| it.as_str().to_owned()).collect()),
         ("Has triggers", declared.chain(registered.iter().map(describe_trigger)).collect()),
         ("Autonomous", autonomy.into_iter().collect()),
     ];
@@ -85,6 +91,8 @@ fn not_allowed(runtime: &Runtime, manifest: &Manifest) -> Vec<String> {
     }
     let paths = manifest.reads.union(&manifest.writes).filter(|path| is_fixed(path));
     lacking.extend(paths.filter_map(|path| runtime.path_refusal(path)));
+    let hosts: BTreeSet<_> = manifest.requests.iter().filter_map(|(_, url)| runtime.url_refusal(url)).collect();
+    lacking.extend(hosts.iter().map(|cause| format!("{cause}: add it to SKILLSCRIPT_HTTP_ALLOWLIST")));
     let secrets = manifest.secrets.iter().filter(|name| !settings.secrets.contains_key(*name));
     lacking.extend(secrets.map(|name| format!("the secret {name}: set SKILLSCRIPT_SECRET_{name}")));
     lacking

@@ -88,4 +88,13 @@ fn the_deepest_nesting_fits_the_stack() {
     let home = home.skill("s", body);
     home.run(&["execute", "s"]).exits(1).complains(&["RecursionDepthExceededError"]);
     assert_eq!(home.tool("execute_skill", json!({ "name": "s" }))["errors"][0]["class"], "RecursionDepthExceededError");
+
+    let loops: String =
+        (1..60).map(|depth| format!("{}parallel foreach X{depth} in [1]:\n", " ".repeat(depth - 1))).collect();
+    let home = home.skill(
+        "p",
+        &format!("# Parallel: 2\n# Vars: NEXT=p\n{loops}{}execute_skill(name=\"${{NEXT}}\")", " ".repeat(59)),
+    );
+    home.run(&["execute", "p"]).exits(1).complains(&["RecursionDepthExceededError"]);
+    assert_eq!(home.tool("execute_skill", json!({ "name": "p" }))["errors"][0]["class"], "RecursionDepthExceededError");
 }

@@ -20,7 +20,7 @@ use self::events::EventStream;
 pub(super) use self::routing::routing_headers;
 use super::message::{INITIALIZE, Incoming, Protocol, Request};
 use crate::error::{ConnectorError, Fate, Result};
-use crate::web::{client_for, network_error, parse_url, read_body, secret_header, status_error};
+use crate::web::{client_for, network_error, parse_url, read_body, retry_after, secret_header, status_error};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 /// For messages whose answer nobody needs.
@@ -134,7 +134,7 @@ impl HttpLink {
     }
 
     async fn rejection(&self, response: Response, request: &Request<'_>) -> ConnectorError {
-        let status = response.status();
+        let (status, retry_after) = (response.status(), retry_after(response.headers()));
         let body = read_body(response).await.unwrap_or_default();
         let mut error = match Incoming::parse(&body) {
             Incoming::Reply { outcome: Err(error), .. } if status.is_client_error() => {
@@ -142,6 +142,7 @@ impl HttpLink {
             }
             _ => status_error(status, &String::from_utf8_lossy(&body)),
         };
+        error.retry_after = retry_after;
         let code = serde_json::from_slice::<Value>(&body).ok().and_then(|body| body["error"]["code"].as_i64());
         let is_outdated = match status {
             StatusCode::NOT_FOUND => self.session_id.get().is_some(),

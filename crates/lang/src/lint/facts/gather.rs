@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Append, Facts, Origin, Place, State, Use, Variable};
+use super::{Append, Facts, Origin, Place, Shared, State, Use, Variable};
 use crate::span::Span;
 use crate::tree::{
     AMBIENT, Action, Call, ERROR_CONTEXT, Expr, Op, OpKind, Part, Ref, Shell, Skill, Target, Template, Var,
@@ -16,6 +16,10 @@ struct Walk<'a> {
     /// The slots first bound in the innermost open loop, if one is open.
     loop_locals: Option<Vec<usize>>,
     sees_all_bindings: bool,
+    /// Inside a parallel loop: the slots that were bound before the innermost one began.
+    outer: Option<HashSet<usize>>,
+    /// The slot of the running target's own output.
+    own_output: usize,
 }
 
 impl<'a> Facts<'a> {
@@ -38,10 +42,18 @@ impl<'a> Facts<'a> {
             secrets: Vec::new(),
             appends: Vec::new(),
             returns: Vec::new(),
+            shared: Vec::new(),
             variables: vec![Variable::default(); skill.slots.len()],
         };
         let states = vec![State::Unbound; skill.slots.len()];
-        let mut walk = Walk { facts, states, loop_locals: None, sees_all_bindings: is_sound && !skill.headers.is_data };
+        let mut walk = Walk {
+            facts,
+            states,
+            loop_locals: None,
+            outer: None,
+            own_output: 0,
+            sees_all_bindings: is_sound && !skill.headers.is_data,
+        };
         walk.skill(skill);
         walk.facts
     }
@@ -72,6 +84,7 @@ impl<'a> Walk<'a> {
     }
 
     fn target(&mut self, target: &'a Target) {
+        self.own_output = target.output_slot;
         // A target can read its own result so far.
         self.bind(target.output_slot, target.name.span, Origin::Other);
         self.block(&target.body);
@@ -92,8 +105,15 @@ impl<'a> Walk<'a> {
     fn block(&mut self, ops: &'a [Op]) {
         for op in ops {
             self.facts.ops.push(op);
+            if let Some(outer) = self.outer.as_ref().filter(|_| !matches!(op.kind, OpKind::Foreach { .. })) {
+                let written = op.binds().filter(|var| outer.contains(&var.slot) || op.keeps().is_some());
+                self.facts.shared.extend(written.map(Shared::Write));
+                let sends_transcript =
+                    op.as_call().is_some_and(|call| matches!(call.action, Action::Notify { message: None, .. }));
+                self.facts.shared.extend(sends_transcript.then_some(Shared::Transcript(op.span)));
+            }
             match &op.kind {
-                OpKind::Set { var, value } => {
+                OpKind::Set { var, value, .. } => {
                     self.expr(value, Place::Elsewhere);
                     self.bind(var.slot, var.span, Origin::Set(value));
                 }
@@ -107,9 +127,9 @@ impl<'a> Walk<'a> {
                         self.block(&branch.body);
                     }
                 }
-                OpKind::Foreach { var, items, body } => {
+                OpKind::Foreach { var, items, body, limit } => {
                     self.expr(items, Place::LoopItems);
-                    self.foreach(op, var, body);
+                    if limit.is_some() { self.parallel(op, var, body) } else { self.foreach(op, var, body) }
                 }
                 OpKind::Call(call) => self.call(op.span, call),
                 OpKind::Invalid { binds, body } => {
@@ -124,12 +144,30 @@ impl<'a> Walk<'a> {
     fn foreach(&mut self, op: &'a Op, item: &Var, body: &'a [Op]) {
         let hidden = self.states[item.slot];
         let outer_locals = self.loop_locals.replace(Vec::new());
+        let was_outer = self.outer.as_mut().is_some_and(|outer| outer.remove(&item.slot));
         self.bind(item.slot, item.span, Origin::Other);
         self.block(body);
+        self.outer.iter_mut().filter(|_| was_outer).for_each(|outer| _ = outer.insert(item.slot));
         self.states[item.slot] = hidden;
         for slot in std::mem::replace(&mut self.loop_locals, outer_locals).into_iter().flatten() {
             self.states[slot] = State::Gone(op);
         }
+    }
+
+    fn parallel(&mut self, op: &'a Op, item: &Var, body: &'a [Op]) {
+        let mut outer = HashSet::default();
+        op.each_op(&mut |inner| {
+            let changed = if let OpKind::Append { var, .. } = &inner.kind { Some(var) } else { inner.binds() };
+            outer.extend(changed.map(|var| var.slot).filter(|slot| self.states[*slot].origin().is_some()));
+        });
+        let (uses, appends, enclosing) = (self.facts.uses.len(), self.facts.appends.len(), self.outer.replace(outer));
+        self.foreach(op, item, body);
+        let outer = std::mem::replace(&mut self.outer, enclosing).unwrap_or_default();
+        let grown = self.facts.appends[appends..].iter().map(|it| it.var.slot);
+        let grown: HashSet<usize> = grown.filter(|slot| *slot != item.slot && outer.contains(slot)).collect();
+        let reads = self.facts.uses[uses..].iter().map(|it| it.reference);
+        let reads = reads.filter(|it| grown.contains(&it.var.slot) || it.output_slot == Some(self.own_output));
+        self.facts.shared.extend(reads.map(Shared::Read));
     }
 
     fn append(&mut self, var: &'a Var, value: &'a Expr) {
@@ -153,6 +191,9 @@ impl<'a> Walk<'a> {
                 Action::Shell(_) if std::mem::take(&mut is_first) => Place::Binary,
                 Action::Shell(Shell::Command(_)) if template.parts.len() == 1 => Place::WholeWord,
                 Action::Shell(_) => Place::Word,
+                Action::Http(http) if http.method.as_ref().is_none_or(|it| it.span != template.span) => {
+                    Place::ToolArgument
+                }
                 Action::Tool(tool) if tool.builtin().is_none() => Place::ToolArgument,
                 _ => Place::Elsewhere,
             };

@@ -25,8 +25,19 @@ pub(super) struct Facts<'a> {
     pub appends: Vec<Append<'a>>,
     /// The variables of `# Returns:`, as they are when the run ends.
     pub returns: Vec<(&'a Var, State<'a>)>,
+    /// What would make the iterations of a parallel loop depend on each other.
+    pub shared: Vec<Shared<'a>>,
     /// By slot.
     pub variables: Vec<Variable>,
+}
+
+pub(super) enum Shared<'a> {
+    /// A variable from outside gets another value.
+    Write(&'a Var),
+    /// The loop changes what this reads.
+    Read(&'a Ref),
+    /// A `notify` of the transcript so far.
+    Transcript(Span),
 }
 
 /// A reference at one place.
@@ -58,7 +69,7 @@ pub(super) enum Place {
     /// Any other part of `command=` or `argv=`.
     Word,
     Script,
-    /// Of a tool that is not built in.
+    /// Of a tool that is not built in, or of `http`.
     ToolArgument,
     Elsewhere,
 }

@@ -30,7 +30,7 @@ fn check(facts: &Facts, report: &mut Report) {
     }
     for op in &facts.ops {
         let mut span = match &op.kind {
-            OpKind::Set { var, value } => in_value(&var.name, value),
+            OpKind::Set { var, value, .. } => in_value(&var.name, value),
             OpKind::Call(call) => match &call.action {
                 Action::Tool(ToolCall { arguments, .. }) | Action::ExecuteSkill { arguments, .. } => {
                     arguments.iter().find_map(|argument| in_value(&argument.name.text, &argument.value))

@@ -27,5 +27,8 @@ fn check(facts: &Facts, report: &mut Report) {
             "`data_write` no longer takes `addressed_to=`, so the call fails",
             format!("Write `recipients={list}`."),
         );
+        if matches!(value, Expr::List(..)) {
+            report.fix(name.span, "recipients");
+        }
     }
 }

@@ -23,5 +23,15 @@ fn check(facts: &Facts, report: &mut Report) {
             format!("`$({inner})` is the old form of a reference"),
             format!("Write `${{{inner}}}`."),
         );
+        let whole = facts.source(Span::new(reference.span.start + 2, reference.span.end - 1));
+        // A bare argument of a filter may hold a brace, which would then end the reference.
+        if reference
+            .filters
+            .iter()
+            .flat_map(|call| &call.argument)
+            .all(|it| facts.source(it.span).starts_with(['"', '\'', '\\']) || !facts.source(it.span).contains('}'))
+        {
+            report.fix(reference.span, format!("${{{whole}}}"));
+        }
     }
 }

@@ -1,4 +1,4 @@
-use crate::filter::FILTERS;
+use crate::filter::{FILTERS, Filter};
 use crate::lint::Severity;
 use crate::lint::facts::Facts;
 use crate::lint::report::Report;
@@ -24,12 +24,42 @@ fn check(facts: &Facts, report: &mut Report) {
                 let remedy = format!("Write it as in `|{name}:\"{example}\"`, which gives {}.", info.summary);
                 report.add(call.name.span, format!("the filter `{name}` needs an argument"), remedy);
             }
-            (None, Some(extra)) => report.add(
-                extra.span,
-                format!("the filter `{name}` takes no argument"),
-                format!("Write `|{name}` alone."),
-            ),
+            (_, Some(test))
+                if info.filter == Filter::Where && test.texts().next().is_some_and(|text| text.contains("==")) =>
+            {
+                report.add(
+                    test.span,
+                    "the second `=` counts as part of the value",
+                    "Write one `=`, and no quotes around the value.",
+                );
+            }
+            (_, Some(test))
+                if info.filter == Filter::Where
+                    && is_compound(&test.texts().map(|it| it.as_str()).collect::<String>()) =>
+            {
+                report.add(
+                    test.span,
+                    "all after the first test counts as part of its value",
+                    r#"Chain them, as in `|where:"state=open"|where:"qty>0"`."#,
+                );
+            }
+            (None, Some(extra)) if info.filter != Filter::Sort => {
+                let of_field = matches!(info.filter, Filter::Sum | Filter::Min | Filter::Max | Filter::Unique);
+                let remedy = if of_field {
+                    format!(r#"For a field, write `|pluck:"field"|{name}`."#)
+                } else {
+                    format!("Write `|{name}` alone.")
+                };
+                report.add(extra.span, format!("the filter `{name}` takes no argument"), remedy);
+            }
             _ => {}
         }
     }
+}
+
+fn is_compound(test: &str) -> bool {
+    [" and ", " or ", ",", "&&", "||"]
+        .iter()
+        .filter_map(|joint| test.split_once(joint))
+        .any(|(_, rest)| rest.contains(['=', '<', '>']))
 }

@@ -17,11 +17,13 @@ mod dynamic_shell_binary;
 mod emit_with_template;
 mod filter_argument;
 mod foreach_local_accumulator_target;
+mod http_host_not_allowed;
 mod indentation;
 mod inline_of_procedural_skill;
 mod invalid_conditional_syntax;
 mod invalid_cron;
 mod legacy_frontmatter_header;
+mod llm_answer_form;
 mod malformed_op_grammar;
 mod missing_braces;
 mod missing_builtin_arg;
@@ -38,9 +40,11 @@ mod object_iteration_advisory;
 mod orphan_target;
 mod output_agent_target_no_connector;
 mod output_agent_target_no_emit;
+mod parallel_shared_write;
 mod parse_error;
 mod remote_result_needs_parse;
 mod reserved_keyword;
+mod schedule_needs_input;
 mod secret_dynamic_name;
 mod secret_undeclared;
 mod secret_use_only;
@@ -50,9 +54,13 @@ mod shell_operator;
 mod single_equals;
 mod skill_name_collision;
 mod space_separated_vars;
+mod state_append_not_kept;
+mod state_never_kept;
+mod state_shadowed;
 mod status_disabled;
 mod template_looks_like_target;
 mod transcript_footgun;
+mod trigger_not_invocable;
 mod unbounded_no_deadline;
 mod unconfirmed_mutation;
 mod undeclared_var;
@@ -108,11 +116,13 @@ pub(super) static ALL: &[Rule] = &[
     emit_with_template::RULE,
     filter_argument::RULE,
     foreach_local_accumulator_target::RULE,
+    http_host_not_allowed::RULE,
     indentation::RULE,
     inline_of_procedural_skill::RULE,
     invalid_conditional_syntax::RULE,
     invalid_cron::RULE,
     legacy_frontmatter_header::RULE,
+    llm_answer_form::RULE,
     malformed_op_grammar::RULE,
     missing_braces::RULE,
     missing_builtin_arg::RULE,
@@ -129,9 +139,11 @@ pub(super) static ALL: &[Rule] = &[
     orphan_target::RULE,
     output_agent_target_no_connector::RULE,
     output_agent_target_no_emit::RULE,
+    parallel_shared_write::RULE,
     parse_error::RULE,
     remote_result_needs_parse::RULE,
     reserved_keyword::RULE,
+    schedule_needs_input::RULE,
     secret_dynamic_name::RULE,
     secret_undeclared::RULE,
     secret_use_only::RULE,
@@ -141,9 +153,13 @@ pub(super) static ALL: &[Rule] = &[
     single_equals::RULE,
     skill_name_collision::RULE,
     space_separated_vars::RULE,
+    state_append_not_kept::RULE,
+    state_never_kept::RULE,
+    state_shadowed::RULE,
     status_disabled::RULE,
     template_looks_like_target::RULE,
     transcript_footgun::RULE,
+    trigger_not_invocable::RULE,
     unbounded_no_deadline::RULE,
     unconfirmed_mutation::RULE,
     undeclared_var::RULE,

@@ -7,7 +7,7 @@ pub(super) const RULE: Rule = Rule {
     id: "secret-use-only",
     severity: Severity::Error,
     summary: "A secret stands where its value could be read or kept.",
-    why: "A secret may stand only in the arguments of a command and in those of a connector's tool. Anywhere else \
+    why: "A secret may stand only in the arguments of a command, of `http` and of a connector's tool. Anywhere else \
         it could reach the output, a variable, a model or a store.",
     bad: example!(["# Requires: secret.DOOR"] r#"emit(text="The code is {{secret.DOOR}}.")"#),
     good: example!(["# Requires: secret.DOOR"] r#"$ depot.count item="bolt" key="{{secret.DOOR}}" -> N"#),
@@ -15,8 +15,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(facts: &Facts, report: &mut Report) {
-    const REMEDY: &str =
-        "Put the marker straight into the op that needs it: an argument of `shell(…)` or of `$ connector.tool`.";
+    const REMEDY: &str = "Put the marker straight into the op that needs it: an argument of `shell(…)`, `http(…)` or `$ connector.tool`.";
     for (name, place) in &facts.secrets {
         let place = match place {
             Place::WholeWord | Place::Word | Place::Script | Place::ToolArgument => continue,

@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(facts: &Facts, report: &mut Report) {
     for op in &facts.ops {
-        if let OpKind::Set { var, value: Expr::Bare(value) } = &op.kind
+        if let OpKind::Set { var, value: Expr::Bare(value), .. } = &op.kind
             && starts_call(facts.source(value.span))
         {
             let remedy = format!("Write the call by itself, and end it with `-> {}`.", var.name);

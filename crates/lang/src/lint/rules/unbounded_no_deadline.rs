@@ -21,7 +21,7 @@ fn check(facts: &Facts, report: &mut Report) {
     }
     let can_hang = |action: &Action| match action {
         Action::Tool(call) => matches!(call.builtin(), None | Some(Builtin::Llm)),
-        other => matches!(other, Action::Shell(_) | Action::Notify { .. }),
+        other => matches!(other, Action::Shell(_) | Action::Http(_)),
     };
     if let Some((span, _)) = facts.calls.iter().find(|(_, call)| call.timeout.is_none() && can_hang(&call.action)) {
         let remedy = "Add `timeout=30` to the op, `# Timeout: 30` for every op, or `# Deadline: 60` for the whole run.";

@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = Rule {
     id: "unconfirmed-mutation",
     severity: Severity::Warning,
     summary: "An op changes something without `approved=` or `# Autonomous: true`.",
-    why: "The gate refuses it. Mutations are file, data and skill writes, bash scripts, destructive programs such \
+    why: "The gate refuses it. Mutations are file, data and skill writes, bash scripts, HTTP methods other than GET and HEAD, destructive programs such \
         as `rm`, and the tools that their name, their annotations or the operator mark as such.",
     bad: example!("$ depot.delete_row id=4"),
     good: example!(r#"$ depot.delete_row id=4 approved="the row is a duplicate""#),
@@ -34,6 +34,7 @@ fn check(facts: &Facts, installation: &Installation, report: &mut Report) {
             let name = match &call.action {
                 Action::Tool(tool) => tool.label(),
                 Action::Shell(shell) => shell.binary().unwrap_or("shell").to_owned(),
+                Action::Http(http) => http.fixed_method().unwrap_or_else(|| "http".to_owned()),
                 _ => "file_write".to_owned(),
             };
             let remedy = "Add `approved=\"the reason\"` to the op, or `# Autonomous: true` for the whole skill.";

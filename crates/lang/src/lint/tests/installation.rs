@@ -79,6 +79,10 @@ impl Environment for Fake {
         &self.allowlist
     }
 
+    fn url_refusal(&self, url: &str) -> Option<String> {
+        (!url.starts_with("https://api.example.com/")).then(|| "the host is not on the HTTP allowlist".to_owned())
+    }
+
     fn allows_unsafe_shell(&self) -> bool {
         false
     }

@@ -5,7 +5,7 @@ fn rules_see_into_every_kind_of_block() {
     let skill = r#"main:
     foreach X in ${LIST}:
         if ${X} == ${LEFT}:
-            emit(text="${X|upper}")
+            emit(text="${X|shout}")
         elif ${X}:
             $set Y = {"key": ["${X|fallback:"${INNER}"}"]}
         else:
@@ -18,7 +18,7 @@ default: main"#;
     let expected = [
         undeclared("LIST"),
         undeclared("LEFT"),
-        ("unknown-filter", "upper"),
+        ("unknown-filter", "shout"),
         undeclared("INNER"),
         undeclared("SPARE"),
         undeclared("HANDLED"),
@@ -84,7 +84,7 @@ fn a_loop_drops_what_it_first_binds() {
 fn one_mistake_gives_one_finding() {
     expect_ops("", "$append L 1\n$append L 2\nemit(text=\"${L}\")", &[("uninitialized-append", "L")]);
     expect_ops("", "shel(command=\"echo\") -> R\nemit(text=\"${R}\")", &[("parse-error", "shel")]);
-    expect_ops("# Vars: A:int=3\n# Returns: A", "emit(text=\"${A}\")", &[("parse-error", "A:int=3")]);
+    expect_ops("# Vars: A:whole=3\n# Returns: A", "emit(text=\"${A}\")", &[("parse-error", "whole")]);
     expect_ops("", "$ depot count -> N", &[("connector-as-tool", "depot count")]);
     expect_ops("", "$ data_write contnt=\"x\" approved=\"a\"", &[("unknown-builtin-arg", "contnt")]);
     expect("first:\n    $set A = 1\nb: frist\n    emit(text=\"${A}\")\ndefault: b", &[("missing-dependency", "frist")]);
@@ -94,7 +94,7 @@ fn one_mistake_gives_one_finding() {
 fn remedies_name_what_was_meant() {
     let remedy = |ops| only_remedy(&source("# Vars: TOTAL", ops));
     assert!(remedy(r#"emit(text="${total}")"#).starts_with("Did you mean `TOTAL`? Declare it"));
-    assert!(remedy(r#"emit(text="${TOTAL|lenght}")"#).starts_with("Did you mean `length`? The filters are `url`"));
+    assert!(remedy(r#"emit(text="${TOTAL|lenght}")"#).starts_with("Did you mean `length`?"));
     assert_eq!(remedy(r#"emit(text="${main}")"#), "For the result of that target, write `${main.output}`.");
     assert_eq!(remedy(r#"emit(text="${secret.KEY}")"#), "A secret is written `{{secret.NAME}}`.");
     assert_eq!(remedy(r#"emit(text="$(TOTAL|trim)")"#), "Write `${TOTAL|trim}`.");

@@ -85,7 +85,7 @@ fn calls() {
         ("$ a.b timeout=0", "`timeout=` takes seconds, not `0`", "0"),
         ("$ a.b timeout=[1]", "`timeout=` takes seconds", "[1]"),
         ("$ a.b -> ${R}", "`->` needs a variable's name", "$"),
-        ("$ a.b -> R (retry 3)", "this is not a fallback", "(retry 3)"),
+        ("$ a.b -> R (retry 3)", "this is not a retry", "(retry 3)"),
         ("$ json_parse -> R", "`json_parse` needs the text to parse", "json_parse"),
     ]);
 }

@@ -59,6 +59,8 @@ fn action(action: &Action) -> String {
         Action::Notify { agent, message, options } => {
             format!("notify {}{}{}", expr(agent), more(message), arguments(options))
         }
+        Action::Http(http) => format!("http {}{}", text(&http.url), more(&http.json)),
+        Action::Confirm { message } => format!("confirm {}", expr(message)),
         Action::Inline { skill } => format!("inline {}", expr(skill)),
         Action::ExecuteSkill { skill, inputs, arguments: list } => {
             format!("execute {}{}{}", expr(skill), more(inputs), arguments(list))
@@ -69,7 +71,9 @@ fn action(action: &Action) -> String {
 
 pub(super) fn ops(block: &[Op]) -> String {
     each(block, " / ", |op| match &op.kind {
-        OpKind::Set { var, value } => format!("set {} {}", var.name, expr(value)),
+        OpKind::Set { var, value, is_kept } => {
+            format!("{} {} {}", if *is_kept { "keep" } else { "set" }, var.name, expr(value))
+        }
         OpKind::Append { var, value } => format!("append {} {}", var.name, expr(value)),
         OpKind::Emit(value) => format!("emit {}", expr(value)),
         OpKind::If(branches) => each(branches, " else", |it| {
@@ -77,7 +81,15 @@ pub(super) fn ops(block: &[Op]) -> String {
         })
         .trim_start()
         .to_owned(),
-        OpKind::Foreach { var, items, body } => format!("each {} {} ({})", var.name, expr(items), ops(body)),
+        OpKind::Foreach { var, items, body, limit } => {
+            format!(
+                "each{} {} {} ({})",
+                optional("*", limit.as_ref(), usize::to_string),
+                var.name,
+                expr(items),
+                ops(body)
+            )
+        }
         OpKind::Invalid { binds, body } => {
             format!("invalid{} ({})", optional(" ", binds.as_ref(), |var| var.name.to_string()), ops(body))
         }

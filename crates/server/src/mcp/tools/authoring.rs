@@ -94,7 +94,10 @@ pub(super) fn diagnostics(findings: &[Finding]) -> Json {
 }
 
 /// The text that a call is about, and whether that is approved.
-async fn subject(call: &Call<'_>, choose: fn(&Entry) -> &Arc<Document>) -> Result<(Arc<Document>, bool), Error> {
+pub(super) async fn subject(
+    call: &Call<'_>,
+    choose: fn(&Entry) -> &Arc<Document>,
+) -> Result<(Arc<Document>, bool), Error> {
     match (call.arguments.text("source"), call.arguments.text("name")) {
         (Some(source), _) => {
             let source = source.to_owned();
@@ -110,13 +113,19 @@ async fn subject(call: &Call<'_>, choose: fn(&Entry) -> &Arc<Document>) -> Resul
 }
 
 async fn lint(call: Call<'_>) -> Outcome {
-    let findings = call.runtime.lint(&subject(&call, Entry::newest).await?.0.skill).await;
+    let (document, _) = subject(&call, Entry::newest).await?;
+    let findings = call.runtime.lint(&document.skill).await;
     let [errors, warnings, infos] = Severity::counts(&findings);
-    answer(&json!({
+    let mut result = json!({
         "diagnostics": diagnostics(&findings),
         "error_count": errors, "warning_count": warnings, "info_count": infos,
         "passes_tier_1": errors == 0, "passes_tier_2": warnings == 0, "passes_tier_3": infos == 0,
-    }))
+    });
+    if findings.iter().any(|finding| finding.fix.is_some()) {
+        result["fixed_source"] =
+            call.runtime.blocking(move |_| skillfile_lang::lint::fixed(&document.source).0).await.into();
+    }
+    answer(&result)
 }
 
 async fn compile(call: Call<'_>) -> Outcome {

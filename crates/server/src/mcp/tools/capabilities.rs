@@ -24,6 +24,7 @@ const SECTIONS: &[&str] = &[
     "securedApproval",
     "shellExecution",
     "fsExecution",
+    "httpExecution",
     "secrets",
     "webhooks",
 ];
@@ -31,7 +32,7 @@ const SECTIONS: &[&str] = &[
 pub(super) const CAPABILITIES: Tool = Tool {
     name: "runtime_capabilities",
     title: "See what is allowed here",
-    description: "The connectors with their tools, the model, the names of the secrets, and the programs and paths that \
+    description: "The connectors with their tools, the model, the names of the secrets, and the programs, paths and hosts that \
         skills may use.",
     nature: Nature::Reads,
     parameters: &[
@@ -94,6 +95,10 @@ async fn section(runtime: &Runtime, mode: Mode, name: &str) -> Json {
         "supervisor" => json!(
             settings.supervisor_skill.as_ref().map(|it| json!({ "skill": it, "agent": settings.supervisor_agent }))
         ),
+        "httpExecution" => {
+            let bound: Vec<_> = settings.bound_secrets.iter().map(|(name, host)| format!("{name}={host}")).collect();
+            json!({ "allowlist": settings.http_allowlist.iter().map(ToString::to_string).collect::<Vec<_>>(), "bound_secrets": bound })
+        }
         "webhooks" => settings.hooks.keys().map(String::as_str).collect(),
         "securedApproval" => json!({
             "enabled": settings.secured_mode,

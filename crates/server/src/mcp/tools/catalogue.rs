@@ -148,11 +148,20 @@ async fn preflight(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     struct Preflight<T, V, F> {
         metadata: serde_json::Value,
         contract: serde_json::Value,
+        input_schema: skillfile_lang::Value,
         connector_tools: Option<T>,
         approval: serde_json::Value,
         versions: V,
         recent_fires: F,
     }
     let connector_tools = (!tools.is_empty()).then_some(tools);
-    answer(&Preflight { metadata, contract, connector_tools, approval, versions: entry.versions(), recent_fires })
+    answer(&Preflight {
+        metadata,
+        contract,
+        input_schema: headers.input_schema(),
+        connector_tools,
+        approval,
+        versions: entry.versions(),
+        recent_fires,
+    })
 }

@@ -21,13 +21,14 @@ use skillfile_runtime::{Error, Runtime};
 use super::{Envelope, Fault, Mcp};
 use crate::Mode;
 
-const TOOLS: [&Tool; 20] = [
+const TOOLS: [&Tool; 21] = [
     &authoring::HELP,
     &catalogue::LIST,
     &catalogue::PREFLIGHT,
     &catalogue::READ,
     &running::EXECUTE,
     &authoring::LINT,
+    &running::TEST,
     &authoring::COMPILE,
     &authoring::WRITE,
     &authoring::STATUS,

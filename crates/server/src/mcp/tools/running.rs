@@ -1,15 +1,18 @@
 use std::sync::Arc;
 
-use skillfile_runtime::{Document, Door, Error, Request, Subject};
+use serde_json::json;
+use skillfile_runtime::{Document, Door, Entry, Error, Request, Subject};
 
+use super::authoring::subject;
 use super::parameters::{Kind, optional};
-use super::{Answer, Call, Nature, Outcome, Tool};
+use super::{Answer, Call, Nature, Outcome, Tool, answer};
 
 pub(super) const EXECUTE: Tool = Tool {
     name: "execute_skill",
     title: "Run a skill",
     description: "Runs an approved skill by `name`, or tries out `source`, which stops at its first effect unless the \
-        operator trusts clients. The answer is in `outputs` and `transcript`; check `errors` and `fallbacks`.",
+        operator trusts clients. The answer is in `outputs` and `transcript`; check `errors` and `fallbacks`. \
+        At a `confirm` it returns at once, with `status: waiting`.",
     nature: Nature::Acts,
     parameters: &[
         optional("name", Kind::Text, "A stored skill."),
@@ -24,6 +27,39 @@ pub(super) const EXECUTE: Tool = Tool {
     ],
     run: |call| Box::pin(execute(call)),
 };
+
+pub(super) const TEST: Tool = Tool {
+    name: "test_skill",
+    title: "Test a skill",
+    description: "Runs a skill on canned results, with no real effect, and checks what it gives. It works on a Draft. \
+        `help(\"testing\")` has the format.",
+    nature: Nature::Reads,
+    parameters: &[
+        optional("name", Kind::Text, "A stored skill, at its newest text."),
+        optional("source", Kind::Text, "A skill's text, instead of the stored one."),
+        optional("tests", Kind::Text, "A YAML or JSON list of tests. By default, the stored skill's NAME.tests.yaml."),
+    ],
+    run: |call| Box::pin(test(call)),
+};
+
+async fn test(call: Call<'_>) -> Outcome {
+    let (runtime, (document, _)) = (call.runtime, subject(&call, Entry::newest).await?);
+    let stored = || {
+        call.arguments
+            .text("name")
+            .map(|name| runtime.read_tests(&runtime.tests_of(&runtime.skill(name)?.name)))
+            .transpose()
+    };
+    let tests = call
+        .arguments
+        .text("tests")
+        .map_or_else(|| stored().map(Option::flatten), |tests| Ok(Some(tests.to_owned())))?;
+    let tests = tests.ok_or_else(|| Error::Refused("there are no stored tests, so give `tests`".to_owned()))?;
+    let results = runtime.test(&document, &tests, None).await?;
+    let failed = results.iter().filter(|result| !result.passed).count();
+    let summary = answer(&json!({ "passed": results.len() - failed, "failed": failed, "tests": results }))?;
+    Ok(Answer { is_error: failed > 0, ..summary })
+}
 
 async fn execute(Call { runtime, arguments, caller, .. }: Call<'_>) -> Outcome {
     let (name, alias) = (arguments.text("name"), arguments.text("skill_name"));
@@ -41,6 +77,11 @@ async fn execute(Call { runtime, arguments, caller, .. }: Call<'_>) -> Outcome {
     json.push_str(if mechanical { r#","mechanical":true"# } else { r#","mechanical":false"# });
     if let Some(id) = &finished.trace_id {
         json.extend([r#","trace_id":""#, id, "\""]);
+    }
+    if let (Some(waiting), Some(id)) = (&finished.waiting, &finished.trace_id) {
+        let next = format!("Ask a person to run `skillfile confirm {id}`. run_read then has how the run went on.");
+        let fields = json!({ "status": "waiting", "run_id": id, "waiting": waiting, "next": next }).to_string();
+        json.extend([",", &fields[1..fields.len() - 1]]);
     }
     json.push('}');
     Ok(Answer { json, is_error: finished.outcome.stopped_by().is_some() })
