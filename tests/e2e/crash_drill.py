@@ -24,7 +24,7 @@ SENDERS = 3
 
 def prepare(home, ledger):
     home.wire(ledger=ledger.connector, substrate={"agent_connector": "inbox"})
-    home.set(EVENT_INGRESS_ENABLED="true", SHELL_ALLOWLIST="sh", MAX_CONCURRENT_RUNS=8)
+    home.set(EVENT_INGRESS_ENABLED="true", SHELL_ALLOWLIST="sh", FS_ALLOWLIST=home.files, MAX_CONCURRENT_RUNS=8)
     home.install("child", '$ ledger.write key="${ID}/child" approved="drill"', headers=["Vars: ID"])
     home.install(
         "job",

@@ -68,6 +68,8 @@ class Ledger(Mock):
     def __init__(self, delay=lambda: 0):
         super().__init__(self.rpc)
         self.calls, self.held, self.delay, self.lock = Counter(), set(), delay, threading.Lock()
+        # By a tool's name, fields that take the place of those in its listing.
+        self.changes = {}
         self.connector = {"class": "HttpMcpConnector", "config": {"endpoint": self.url}}
 
     def __exit__(self, *_):
@@ -84,7 +86,8 @@ class Ledger(Mock):
                 result = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}
             case "tools/list":
                 schema = {"type": "object", "properties": {"key": {"type": "string"}}}
-                result = {"tools": [{"name": n, "inputSchema": schema, "annotations": a} for n, a in TOOLS.items()]}
+                tools = [{"name": name, "inputSchema": schema, "annotations": hints} for name, hints in TOOLS.items()]
+                result = {"tools": [tool | self.changes.get(tool["name"], {}) for tool in tools]}
             case "tools/call":
                 result = {"content": [{"type": "text", "text": self.call(call["params"])}]}
             case _ if "id" in call:

@@ -102,7 +102,7 @@ def test_stdio_answers_all_that_was_sent_before_the_end(home):
 
 
 def test_a_cancelled_call_stops_its_run(home):
-    home.set(SHELL_ALLOWLIST="sh")
+    home.set(SHELL_ALLOWLIST="sh", FS_ALLOWLIST=home.files)
     started = home.files / "started"
     home.install("s", f'shell(argv=["sh", "-c", ": > {started}; sleep 600"])')
     with subprocess.Popen(

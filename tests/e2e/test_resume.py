@@ -182,7 +182,7 @@ def test_no_process_outlives_its_run(home, ledger, ending):
         until [ "$(wc -l < {pids})" = 3 ]; do sleep 0.01; done
         [ "{ending}" = exit ] || sleep 600
     """)
-    home.set(SHELL_ALLOWLIST="sh", DRAIN_SECONDS=1)
+    home.set(SHELL_ALLOWLIST="sh", FS_ALLOWLIST=home.files, DRAIN_SECONDS=1)
     home.install("job", f'shell(argv=["sh", "{script}"], timeout={2 if ending == "timeout" else 600})', headers=EVENT)
     if ending == "cancel a command":
         home.spawn("execute", "job")

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+HOMES = sorted(Path(__file__).with_name("homes").iterdir())
 
-@pytest.mark.parametrize("stored", sorted(Path(__file__).with_name("homes").iterdir()), ids=lambda path: path.name)
+
+@pytest.mark.parametrize("stored", HOMES, ids=lambda path: path.name)
 def test_a_stored_home_opens_whole(home, stored):
     shutil.copytree(stored, home.path)
     [record] = home.fires("note")
@@ -24,3 +26,18 @@ def test_a_stored_home_opens_whole(home, stored):
     assert home.run("note", TEXT="eggs")["transcript"] == ["kept eggs"]
     home.cli("approve", "note")
     assert home.run("note", TEXT="eggs")["transcript"] == ["edited eggs"]
+
+
+@pytest.mark.parametrize("stored", [it for it in HOMES if not it.name.startswith("v1")], ids=lambda path: path.name)
+def test_a_waiting_run_its_state_its_message_and_a_standing_approval_are_kept(home, stored):
+    shutil.copytree(stored, home.path)
+    home.serve()
+    assert [it["content"] for it in home.tool("inbox_read", agent="ops")["messages"]] == ["run 1", "run 2"]
+    [run] = [it["trace_id"] for it in home.fires("count") if it["status"] == "waiting"]
+    home.cli("confirm", run)
+    assert json.loads(home.cli("state", "count").stdout) == {"N": 2}
+    assert [it["action"] for it in json.loads(home.cli("decisions", "count", "--json").stdout)] == ["confirmed"] * 2 + [
+        "approved"
+    ]
+    edit = home.tool("skill_read", name="count")["source"].replace("Go?", "Go on?")
+    assert home.tool("skill_write", name="count", source=edit, overwrite=True)["status"] == "Approved"

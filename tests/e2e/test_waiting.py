@@ -117,7 +117,7 @@ def test_each_uncertain_effect_of_a_parallel_run_gets_its_own_decision(home, led
 
 
 def test_a_retry_does_not_make_a_declared_mutation_repeatable(home, ledger):
-    home.set(SHELL_ALLOWLIST="sh")
+    home.set(SHELL_ALLOWLIST="sh", FS_ALLOWLIST=home.files)
     op = f'shell(argv=["sh", "-c", "echo x >> {home.files}/paid; sleep 60"], approved="pays") (retry: 1)'
     home.install("job", op, headers=["Triggers: event: job"])
     home.serve()

@@ -10,7 +10,9 @@ use crate::layers::Layers;
 use crate::paths::Base;
 use crate::syntax::{boolean, count, header_name, host, one_of, port, positive_number, text};
 use crate::variables::{self, Origin};
-use crate::{ChildEnv, HostRule, LogFormat, LogLevel, Retention, Settings, child_env, hosts, webhooks};
+use crate::{
+    ChildEnv, HostRule, LogFormat, LogLevel, Retention, SandboxSettings, Settings, child_env, hosts, sandbox, webhooks,
+};
 
 pub(crate) const APPROVAL_PASSCODE: &str = "SKILLSCRIPT_APPROVAL_PASSCODE";
 pub(crate) const AUTH_TOKEN: &str = "SKILLSCRIPT_DASHBOARD_AUTH_TOKEN";
@@ -32,6 +34,8 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
     let key = |name| file?.get(name);
     let dashboard = key("dashboard").and_then(Node::object);
     let dashboard_key = |name| dashboard.as_ref()?.get(name);
+    let sandbox = key("sandbox").and_then(Node::object);
+    let sandbox_key = |name| sandbox.as_ref()?.get(name);
     let file_path = |name| key(name)?.parsed(&Scope::new(), |path| context.path_in_file(path));
     let in_home = |name, default| file_path(name).unwrap_or_else(|| context.home.join(default));
     let key_dir = context.user_home.as_ref().unwrap_or(&context.home).join(".config/skillscript");
@@ -39,7 +43,7 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
     let switch = |variable, key| layers.value(variable, key, boolean);
     let number = |variable, name| layers.value(variable, key(name), count);
 
-    let settings = Settings {
+    let mut settings = Settings {
         home: context.home.clone(),
         skills_dir: in_home("skillsDir", "skills"),
         data_db: in_home("dataDbPath", "data.db"),
@@ -89,6 +93,11 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
         supervisor_agent: layers.value("SKILLSCRIPT_SUPERVISOR_AGENT", key("supervisorAgent"), text),
         secrets: layers.skill_secrets(),
         child_env: ChildEnv(child_env::read(&layers, context)),
+        sandbox: SandboxSettings::default(),
+    };
+    settings.sandbox = SandboxSettings {
+        enabled: switch("SKILLSCRIPT_SANDBOX", sandbox_key("enabled")).unwrap_or(true),
+        programs: sandbox::programs(sandbox_key("programs"), &settings, context),
     };
 
     // Skillscript homes hold these. They are checked and have no effect.
@@ -99,7 +108,7 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
     reject_another_home(context);
     reject_misspelt_bindings(&settings, context);
     layers.reject_unknown();
-    file.into_iter().chain(&dashboard).for_each(Object::reject_unknown);
+    file.into_iter().chain(&dashboard).chain(&sandbox).for_each(Object::reject_unknown);
     settings
 }
 

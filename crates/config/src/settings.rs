@@ -59,10 +59,11 @@ pub struct Settings {
     /// The values of `{{secret.NAME}}`, by NAME.
     pub secrets: BTreeMap<String, SecretString>,
     pub child_env: ChildEnv,
+    pub sandbox: crate::SandboxSettings,
 }
 
 /// The whole environment of commands, and the base environment of stdio connectors.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ChildEnv(pub(crate) Vec<(String, String)>);
 
 impl Deref for ChildEnv {

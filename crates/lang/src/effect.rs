@@ -112,10 +112,15 @@ pub enum Effect {
     FileRead {
         path: Text,
         base64: bool,
+        /// The directory that the path must stay in.
+        #[serde(skip)]
+        fence: Option<Text>,
     },
     FileWrite {
         path: Text,
         content: Text,
+        #[serde(skip)]
+        fence: Option<Text>,
     },
     Builtin {
         tool: Builtin,

@@ -22,6 +22,7 @@ mod span;
 pub mod suggest;
 pub mod tree;
 pub mod value;
+pub mod visible;
 
 pub use builtin::Builtin;
 pub use failure::{Class, Failure};

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use skillfile_config::Transport;
 use skillfile_connectors::Tool;
 use skillfile_lang::lint::{self, ConnectorFacts, Environment, Finding, ModelFacts, StoredSkill, ToolFacts};
 use skillfile_lang::tree::Action;
 use skillfile_lang::{Builtin, Skill, Text};
+
+use tokio::time::timeout;
 
 use crate::Runtime;
 
@@ -23,6 +26,10 @@ impl Runtime {
     /// Every rule. It asks those connectors that the skill calls for their tools, and the model's provider for its
     /// models if the skill names one.
     pub async fn lint(&self, skill: &Skill) -> Vec<Finding> {
+        self.lint_within(skill, Duration::MAX).await
+    }
+
+    pub(crate) async fn lint_within(&self, skill: &Skill, patience: Duration) -> Vec<Finding> {
         let (mut called, mut names_a_model) = (BTreeSet::new(), false);
         skill.each_op(&mut |_, op| {
             if let Some(Action::Tool(call)) = op.as_call().map(|call| &call.action) {
@@ -34,9 +41,9 @@ impl Runtime {
         let servers = &self.connectors().servers;
         let called = &called;
         let ask = servers.iter().map(|(name, server)| async move {
-            if called.contains(name.as_str()) { server.probe().await.ok() } else { None }
+            if called.contains(name.as_str()) { timeout(patience, server.probe()).await.ok()?.ok() } else { None }
         });
-        let models = async { if names_a_model { self.models().await.ok() } else { None } };
+        let models = async { if names_a_model { timeout(patience, self.models()).await.ok()?.ok() } else { None } };
         let (tools, available) = tokio::join!(futures_util::future::join_all(ask), models);
 
         let tool_facts = |tool: &Tool| ToolFacts { name: tool.name.clone(), input_schema: tool.input_schema.clone() };

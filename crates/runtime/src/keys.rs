@@ -59,13 +59,15 @@ impl Keys {
         Ok(true)
     }
 
+    /// Whether the public key can be used, and the private one too if it is here.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.public_key()?;
+        if self.can_sign() { self.matching_private_key().map(drop) } else { Ok(()) }
+    }
+
     /// The private key is read for each signature and then forgotten, so a server never holds it.
     pub(crate) fn sign(&self, document: &Document) -> Result<String> {
-        let key = self.private_key()?;
-        if self.public_key().is_ok_and(|public| *public != key.verifying_key()) {
-            return Err(Error::at(&self.private_file, format!("it is not the key of {}", self.public_file.display())));
-        }
-        let signature = key.sign(document.signed_text().as_bytes());
+        let signature = self.matching_private_key()?.sign(document.signed_text().as_bytes());
         Ok(format!("v3:{}", URL_SAFE_NO_PAD.encode(signature.to_bytes())))
     }
 
@@ -83,6 +85,14 @@ impl Keys {
             return Ok(());
         }
         Err("its text has changed since it was signed, or another key signed it".to_owned())
+    }
+
+    fn matching_private_key(&self) -> Result<SigningKey> {
+        let key = self.private_key()?;
+        if self.public_key().is_ok_and(|public| *public != key.verifying_key()) {
+            return Err(Error::at(&self.private_file, format!("it is not the key of {}", self.public_file.display())));
+        }
+        Ok(key)
     }
 
     fn private_key(&self) -> Result<SigningKey> {

@@ -5,6 +5,7 @@ mod checks;
 mod compile;
 mod connectors;
 mod courier;
+mod doctor;
 mod document;
 mod error;
 mod gate;
@@ -13,6 +14,7 @@ mod journal;
 mod keys;
 mod metrics;
 mod presence;
+mod review;
 mod run;
 mod store;
 mod testing;
@@ -28,19 +30,24 @@ pub use catalogue::{Approval, Category, Entry, Writer, Written, catalogue_versio
 pub use compile::{Audit, Compiled, Provenance};
 pub use connectors::ToolDescription;
 pub use courier::Inbox;
+pub use doctor::{Check, CheckStatus, Diagnosis, diagnose};
 pub use document::{Document, sha256};
 pub use error::{Error, Result};
 pub use journal::{
     BlockedAttempt, Door, EffectRecord, Health, HealthFilter, MessageRecord, MessageState, RunFilter, RunRecord,
     RunStatus,
 };
+pub use journal::{ConnectorCall, Period, RefusedEffect, RunSummary};
 pub use keys::Keys;
 use parking_lot::Mutex;
+pub use review::{AuditEntry, DiffLine, Review, ReviewedFlow};
 pub use run::{Comparison, Departure, Finished, Replayed, Request, Step, Subject, Waiting};
 use skillfile_config::{Config, Settings};
 use skillfile_effects::data::DataStore;
 pub use skillfile_effects::data::Record;
+use skillfile_effects::sandbox::Sandbox;
 use skillfile_lang::Text;
+pub use skillfile_lang::manifest::{Kind, Permission};
 pub use store::{Change, Version};
 pub use testing::{TestResult, tests_path};
 use tokio::sync::Notify;
@@ -69,6 +76,7 @@ struct Shared {
     keys: Keys,
     connectors: Connectors,
     gate: OnceLock<Gate>,
+    sandbox: OnceLock<Sandbox>,
     journal: Lazy<Journal>,
     data: Lazy<DataStore>,
     courier: Courier,
@@ -98,6 +106,7 @@ impl Runtime {
             keys: Keys::new(&config.settings),
             connectors: Connectors::new(&config),
             gate: OnceLock::new(),
+            sandbox: OnceLock::new(),
             journal: Lazy::default(),
             data: Lazy::default(),
             courier: Courier::default(),
@@ -120,6 +129,9 @@ impl Runtime {
         if self.settings().secured_mode {
             self.keys().create_if_missing()?;
         }
+        if let Some(warning) = self.sandbox_warning() {
+            tracing::warn!("{warning}");
+        }
         self.journal().map(drop)
     }
 
@@ -136,6 +148,9 @@ impl Runtime {
             journal.close();
         }
         self.0.attendance.lock().take();
+        if let Some(sandbox) = self.0.sandbox.get() {
+            sandbox.close();
+        }
     }
 
     pub fn config(&self) -> &Config {

@@ -1,5 +1,6 @@
-//! The doors that listen: MCP over HTTP and over stdio. Only this crate knows the wire protocol.
+//! The doors that listen: MCP over HTTP and over stdio, and the dashboard. Only this crate knows the wire protocol.
 
+mod dashboard;
 mod http;
 mod mcp;
 mod stdio;

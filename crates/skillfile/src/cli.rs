@@ -7,8 +7,8 @@ use skillfile_server::Mode;
 use tokio::runtime::Builder;
 
 use crate::commands::{
-    approve, compile, control, execute, format, hash, health, init, lint, list, reapprove, replay, runs, serve,
-    shell_audit, show, state, test, triggers, withdraw,
+    approve, compile, control, doctor, execute, format, hash, health, init, lint, list, reapprove, replay, review,
+    runs, serve, shell_audit, show, state, test, triggers, withdraw,
 };
 use crate::exit::{Exit, Result};
 use crate::output::{self, Stream};
@@ -41,6 +41,9 @@ struct Cli {
 enum Choice {
     #[command(flatten)]
     InHome(Command),
+    /// Check the settings, connectors, keys, file modes, sandbox and allowlists
+    #[command(after_help = doctor::HELP)]
+    Doctor(doctor::Doctor),
     /// Print the completion script for a shell
     #[command(after_help = "Example:\n  source <(skillfile completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -67,9 +70,21 @@ enum Command {
     /// List the stored skills
     #[command(after_help = list::HELP)]
     List(list::List),
+    /// Show what a skill may touch, and what of that is new
+    #[command(after_help = review::REVIEW_HELP)]
+    Review(review::Review),
     /// Review a skill, and let it run
     #[command(after_help = approve::HELP)]
     Approve(approve::Approve),
+    /// Turn down a Draft or an edit, and tell its author why
+    #[command(after_help = review::REJECT_HELP)]
+    Reject(review::Reject),
+    /// Stop a skill at once, with all its runs
+    #[command(after_help = review::REVOKE_HELP)]
+    Revoke(review::Revoke),
+    /// Show the audit log: who decided what, and when
+    #[command(after_help = review::DECISIONS_HELP)]
+    Decisions(review::Decisions),
     /// Sign the Approved skills that have no valid signature
     #[command(after_help = reapprove::HELP)]
     Reapprove(reapprove::Reapprove),
@@ -130,8 +145,8 @@ enum Command {
     /// Serve MCP over HTTP, and run schedules, events and webhooks
     #[command(after_help = serve::HTTP_HELP)]
     Serve(serve::Http),
-    /// The same as `serve`; it has no pages yet
-    #[command(after_help = serve::HTTP_HELP)]
+    /// Serve, with pages to review, run and watch skills
+    #[command(after_help = serve::DASHBOARD_HELP)]
     Dashboard(serve::Http),
     /// Serve MCP over stdin and stdout
     #[command(after_help = serve::STDIO_HELP)]
@@ -152,6 +167,7 @@ pub fn run() -> Result {
     }
     match cli.command {
         Some(Choice::InHome(command)) => run_in_home(command),
+        Some(Choice::Doctor(it)) => it.run(),
         Some(Choice::Completions { shell }) => completions(shell, tree),
         None => show(Stream::Out, &tree.render_help()),
     }
@@ -186,6 +202,10 @@ async fn dispatch(command: Command, runtime: &Runtime) -> Result {
         Command::State(it) => it.run(runtime),
         Command::List(it) => it.run(runtime),
         Command::Approve(it) => it.run(runtime).await,
+        Command::Review(it) => it.run(runtime).await,
+        Command::Reject(it) => it.run(runtime).await,
+        Command::Revoke(it) => it.run(runtime).await,
+        Command::Decisions(it) => it.run(runtime),
         Command::Reapprove(it) => it.run(runtime).await,
         Command::Disable(it) => it.run(runtime).await,
         Command::Delete(it) => it.run(runtime),

@@ -12,7 +12,9 @@ pub use skillfile_lang::{Class, Failure, Map, Outcome, Skill, Status, Text, Valu
 /// Runs that nobody waits for: [`Runtime::worker`] fires and runs them.
 pub use skillfile_runtime::{Accepted, Decision, Delivery, Event, Rejection, Trigger, Worker};
 /// Stored skills, and their way from Draft to Approved.
-pub use skillfile_runtime::{Approval, Document, Entry, Version, Writer, Written};
+pub use skillfile_runtime::{
+    Approval, AuditEntry, Document, Entry, Kind, Permission, Review, Version, Writer, Written,
+};
 /// Reading the journal.
 pub use skillfile_runtime::{Comparison, Departure, Health, HealthFilter, Replayed, RunFilter, RunRecord, RunStatus};
 /// Running a skill.

@@ -39,11 +39,11 @@ fn the_manual_names_exactly_the_variables_that_are_read() {
 #[test]
 fn the_manual_names_every_config_key() {
     // A key that resembles no other is answered with the list of them all.
-    let problems = Home::new().file(CONFIG, r#"{"?": 1, "dashboard": {"?": 1}}"#).problems();
-    assert_eq!(problems.len(), 2);
-    for (problem, prefix) in problems.iter().zip(["", "dashboard."]) {
+    let problems = Home::new().file(CONFIG, r#"{"?": 1, "dashboard": {"?": 1}, "sandbox": {"?": 1}}"#).problems();
+    assert_eq!(problems.len(), 3);
+    for (problem, prefix) in problems.iter().zip(["", "dashboard.", "sandbox."]) {
         for key in problem.split_once("expected ").unwrap().1.split(", ").map(|key| key.trim_matches('`')) {
-            assert!(MANUAL.contains(&format!("`{prefix}{key}`")), "{prefix}{key}");
+            assert!(["`", "."].iter().any(|end| MANUAL.contains(&format!("`{prefix}{key}{end}"))), "{prefix}{key}");
         }
     }
 }

@@ -3,10 +3,14 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::sync::OnceLock;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use crate::sandbox::{Sandbox, Temporary};
 
 pub(super) const VARIABLE: &str = "SKILLFILE_RUN";
 
@@ -15,27 +19,39 @@ const RECENT: (Duration, i32) = (Duration::from_secs(2), 1024);
 
 pub struct Family {
     run: String,
-    first: OnceLock<(i32, Instant)>,
+    first: Arc<OnceLock<(i32, Instant)>>,
+    temporary: Mutex<Option<Temporary>>,
 }
 
 impl Family {
     pub fn new(run: &str) -> Self {
-        Self { run: run.to_owned(), first: OnceLock::new() }
+        Self { run: run.to_owned(), first: Arc::default(), temporary: Mutex::default() }
     }
 
     pub(super) fn run(&self) -> &str {
         &self.run
     }
 
-    pub(super) fn note(&self, child: Pid) {
-        self.first.get_or_init(|| (child.as_raw_nonzero().get(), Instant::now()));
+    /// What the thread that starts a child calls with its id.
+    pub(super) fn registrar(&self) -> impl FnOnce(Pid) + Send + use<> {
+        let first = self.first.clone();
+        move |child| _ = first.get_or_init(|| (child.as_raw_nonzero().get(), Instant::now()))
+    }
+
+    /// The `TMPDIR` of the run's confined commands. On a system with nowhere to make one, they run without.
+    pub(super) fn temporary(&self, sandbox: &Sandbox) -> Option<PathBuf> {
+        let mut temporary = self.temporary.lock();
+        if temporary.is_none() {
+            *temporary = sandbox.temporary().ok();
+        }
+        temporary.as_ref().map(|it| it.path().to_owned())
     }
 
     pub fn is_empty(&self) -> bool {
         self.first.get().is_none()
     }
 
-    /// Kills those that are left. It may block for some milliseconds.
+    /// Kills those that are left, and removes their temporary directory. It may block for some milliseconds.
     pub fn end(&self) {
         let Some(&(first, since)) = self.first.get() else { return };
         let candidates = || {
@@ -44,6 +60,7 @@ impl Family {
             last.filter(is_recent).map_or_else(every_process, |last| (first..=last).collect())
         };
         sweep(&[&self.run], candidates);
+        self.temporary.lock().take();
     }
 }
 

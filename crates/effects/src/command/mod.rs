@@ -19,7 +19,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use capture::{Pipe, STDERR_TAIL};
 pub use family::{Family, kill_orphans};
 use group::Group;
+pub use program::locate;
 use tether::Tether;
+
+use crate::sandbox::Sandbox;
 
 #[derive(Clone, Copy)]
 pub struct Command<'a> {
@@ -29,6 +32,7 @@ pub struct Command<'a> {
     /// The most bytes of standard output that are accepted.
     pub max_output: usize,
     pub family: &'a Family,
+    pub sandbox: Option<&'a Sandbox>,
 }
 
 #[derive(Debug)]
@@ -56,6 +60,8 @@ pub enum CommandError {
     ArgumentsTooLong { program: String, bytes: usize },
     #[error("`{program}` was stopped because its output passed the limit of {limit} bytes")]
     OutputTooLarge { program: String, limit: usize },
+    #[error("`{program}` was not started, because its sandbox could not be set up: {cause}")]
+    Sandbox { program: String, cause: io::Error },
     #[error("could not run `{program}`: {cause}")]
     Io { program: String, cause: io::Error },
 }
@@ -73,26 +79,38 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
     let failed = |cause| CommandError::Io { program: program.clone(), cause };
 
     // Given a path with a slash, std spawns without copying this process's page tables. Given a bare name, it forks.
-    let path = program::locate(program, spec.env)?;
+    let path = locate(program, spec.env)?;
     let mut exits = signal(SignalKind::child()).map_err(failed)?;
     let (mut stdout, stdout_writer) = Pipe::new().map_err(failed)?;
     let (mut stderr, stderr_writer) = Pipe::new().map_err(failed)?;
-    let leader = std::process::Command::new(&path)
+    let mut command = std::process::Command::new(&path);
+    command
         .arg0(program)
         .args(arguments)
         .env_clear()
         .envs(spec.env.iter().map(|(name, value)| (name, value)))
         .env(family::VARIABLE, spec.family.run())
+        .envs(spec.sandbox.and_then(|sandbox| spec.family.temporary(sandbox)).map(|path| ("TMPDIR", path)))
         .stdin(Stdio::null())
         .stdout(stdout_writer)
         .stderr(stderr_writer)
-        .process_group(0)
-        .spawn()
+        .process_group(0);
+    let register = spec.family.registrar();
+    // All in one step, so that a future dropped meanwhile leaves no process without its guards.
+    let start = move || -> io::Result<_> {
+        let leader = command.spawn()?;
+        let pid = Pid::from_child(&leader);
+        let group = Group::new(leader);
+        register(pid);
+        Ok((group, Tether::tie(pid)?))
+    };
+    let started = match spec.sandbox {
+        Some(sandbox) => sandbox.confined(program, start).await,
+        None => Ok(start()),
+    };
+    let (mut group, _tether) = started
+        .map_err(|cause| CommandError::Sandbox { program: program.clone(), cause })?
         .map_err(|cause| explain(program, spec.argv, cause))?;
-    let pid = Pid::from_child(&leader);
-    let mut group = Group::new(leader);
-    spec.family.note(pid);
-    let _tether = Tether::tie(pid).map_err(failed)?;
 
     // The leader's exit ends the run. The end of the pipes cannot: a process that left the group may hold them open.
     let mut status = None;

@@ -8,7 +8,7 @@ use super::CommandError;
 
 /// Gives a path that has a slash in it. Relative and empty `PATH` entries are passed over, because they would let the
 /// current directory decide what an allowlisted name runs.
-pub(super) fn locate(program: &str, env: &[(String, String)]) -> Result<PathBuf, CommandError> {
+pub fn locate(program: &str, env: &[(String, String)]) -> Result<PathBuf, CommandError> {
     if program.contains('/') {
         return first_executable(program, std::iter::once(program.into()));
     }

@@ -14,7 +14,7 @@ const PATH: &str = "/usr/bin:/bin";
 async fn run_with(argv: &[&str], path: &str, max_output: usize) -> Result<Output, CommandError> {
     let argv: Vec<_> = argv.iter().map(|argument| argument.to_string()).collect();
     let env = [("PATH".to_owned(), path.to_owned())];
-    let command = Command { argv: &argv, env: &env, max_output, family: &Family::new("test") };
+    let command = Command { argv: &argv, env: &env, max_output, family: &Family::new("test"), sandbox: None };
     tokio::time::timeout(Duration::from_secs(60), run(command)).await.unwrap()
 }
 

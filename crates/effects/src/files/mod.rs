@@ -6,7 +6,7 @@
 
 mod directory;
 mod forbidden;
-mod resolve;
+pub(crate) mod resolve;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +26,7 @@ const MAX_PATH_BYTES: usize = 4096;
 pub struct Files {
     roots: Vec<PathBuf>,
     forbidden: Vec<PathBuf>,
+    fence: Option<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +45,8 @@ enum Problem {
         "it is outside the allowlist once links and `..` are followed; add its directory to SKILLSCRIPT_FS_ALLOWLIST"
     )]
     Outside,
+    #[error("once links and `..` are followed it is outside {}, the directory that the skill names", .0.display())]
+    Astray(PathBuf),
     #[error("Skillfile's own home, keys and databases are out of reach, whatever SKILLSCRIPT_FS_ALLOWLIST says")]
     Forbidden,
     #[error("`~` is not expanded in a skill; write the whole path")]
@@ -63,7 +66,10 @@ enum Problem {
 impl FileError {
     /// Whether policy said no, as opposed to the operation failing.
     pub fn refused(&self) -> bool {
-        matches!(self.problem, Problem::NothingAllowed | Problem::Outside | Problem::Forbidden | Problem::Tilde)
+        matches!(
+            self.problem,
+            Problem::NothingAllowed | Problem::Outside | Problem::Astray(_) | Problem::Forbidden | Problem::Tilde
+        )
     }
 
     fn new(action: &'static str, path: &str, problem: Problem) -> Self {
@@ -84,7 +90,13 @@ impl Files {
     pub fn new(roots: &[PathBuf], forbidden: &[PathBuf]) -> Self {
         // An empty path would stand for the current directory.
         let named = |paths: &[PathBuf]| paths.iter().filter(|path| !path.as_os_str().is_empty()).cloned().collect();
-        Self { roots: named(roots), forbidden: named(forbidden) }
+        Self { roots: named(roots), forbidden: named(forbidden), fence: None }
+    }
+
+    /// The same, for a path that must also stay in this directory.
+    #[must_use]
+    pub fn within(&self, fence: Option<&str>) -> Self {
+        Self { fence: fence.map(PathBuf::from), ..self.clone() }
     }
 
     /// Reads a regular file of at most `max` bytes.
@@ -120,6 +132,9 @@ impl Files {
             return Err(Problem::Forbidden);
         } else if !self.roots.iter().any(|root| resolve(root).is_ok_and(|root| target.starts_with(root))) {
             return Err(Problem::Outside);
+        } else if let Some(fence) = self.fence.as_ref().filter(|it| !resolve(it).is_ok_and(|it| target.starts_with(it)))
+        {
+            return Err(Problem::Astray(fence.clone()));
         } else if path.contains('\0') {
             return Err(Problem::BadPath("contains a NUL character"));
         }

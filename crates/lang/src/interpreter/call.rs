@@ -4,17 +4,36 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use super::Machine;
-use crate::effect::{Arguments, Effect, Host, Site};
-use crate::failure::Failure;
+use crate::effect::{Arguments, Effect, Host, Sealed, Site};
+use crate::failure::{Class, Failure};
 use crate::outcome::Fallback;
 use crate::span::Span;
 use crate::suggest::excerpt;
-use crate::tree::{Action, Call, Expr, Shell, ToolCall};
+use crate::tree::{Action, Call, Expr, Shell, Template, ToolCall};
 use crate::value::{Map, Value};
 use crate::{Builtin, http, limits};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// An argument that is written as a path stays in its directory, as far as its text tells. Links are the program's to follow.
+fn fenced(word: &Template, filled: Sealed) -> Result<Sealed, Failure> {
+    let Some(fence) = word.fence().filter(|fence| fence.starts_with('/') || fence.starts_with("./")) else {
+        return Ok(filled);
+    };
+    let (text, step) = (filled.to_string(), |depth: usize, part| match part {
+        ".." => depth.checked_sub(1),
+        "" | "." => Some(depth),
+        _ => Some(depth + 1),
+    });
+    match text.strip_prefix(fence.as_str()).unwrap_or_default().split('/').try_fold(0, step) {
+        Some(_) => Ok(filled),
+        None => Err(Failure::new(
+            Class::PathNotAllowed,
+            format!("`{}` is outside {fence}, the directory that the skill names", excerpt(&text)),
+        )),
+    }
+}
 
 impl<'r, H: Host> Machine<'r, H> {
     pub(super) async fn call(&mut self, span: Span, call: &'r Call) -> Result<(), Failure> {
@@ -52,7 +71,8 @@ impl<'r, H: Host> Machine<'r, H> {
             }
             Action::Shell(Shell::Script(script)) => Effect::Script { script: scope.sealed(script, room)? },
             Action::Shell(Shell::Command(words) | Shell::Argv(words)) => {
-                Effect::Command { argv: words.iter().map(|word| scope.sealed(word, room)).collect::<Result<_, _>>()? }
+                let fill = |word| scope.sealed(word, room).and_then(|filled| fenced(word, filled));
+                Effect::Command { argv: words.iter().map(fill).collect::<Result<_, _>>()? }
             }
             Action::FileRead { path, encoding } => {
                 let base64 = match encoding.as_ref().map(|it| scope.expr_text(it)).transpose()?.as_deref() {
@@ -62,10 +82,15 @@ impl<'r, H: Host> Machine<'r, H> {
                         return Err(Failure::op(format!("`encoding=` is `utf8` or `base64`, not `{other}`")));
                     }
                 };
-                Effect::FileRead { path: scope.expr_text(path)?, base64 }
+                Effect::FileRead {
+                    path: scope.expr_text(path)?,
+                    base64,
+                    fence: path.as_template().and_then(Template::fence),
+                }
             }
             Action::FileWrite { path, content } => {
-                Effect::FileWrite { path: scope.expr_text(path)?, content: scope.expr_text(content)? }
+                let fence = path.as_template().and_then(Template::fence);
+                Effect::FileWrite { path: scope.expr_text(path)?, content: scope.expr_text(content)?, fence }
             }
             Action::Notify { agent, message, options } => {
                 let message = match message {

@@ -49,6 +49,7 @@ impl<H: Host> Machine<'_, H> {
             self.outcome.outputs.insert(kind.as_str().into(), value);
             return Ok(());
         };
+        let fence = target.fence();
         let (target, content): (Text, Text) = (self.scope.text(target)?, value.to_text());
         self.count_output(content.len())?;
         self.outcome.outputs.insert(format!("{}:{target}", kind.as_str()).into(), value);
@@ -57,7 +58,7 @@ impl<H: Host> Machine<'_, H> {
         }
         let wakes = target.contains('@');
         let effect = match kind {
-            OutputKind::File => Effect::FileWrite { path: target, content },
+            OutputKind::File => Effect::FileWrite { path: target, content, fence },
             _ => Effect::Deliver { agent: target, kind, content },
         };
         let receipt = self.perform_for_header(&format!("#output.{index}"), output.span, &effect).await?;

@@ -9,8 +9,9 @@ use skillfile_lang::suggest::excerpt;
 use super::{entry, is_storable, standing};
 use crate::document::Document;
 use crate::error::{Error, Result};
+use crate::review::Terms;
 use crate::store::{Change, Current, Update, Version};
-use crate::{Runtime, Trigger};
+use crate::{AuditEntry, Entry, Runtime, Trigger};
 
 const NAME_LENGTH: usize = 128;
 
@@ -28,6 +29,8 @@ pub struct Written {
     pub version: Version,
     /// What lint has to say of it, none of which stops it from being stored.
     pub findings: Vec<Finding>,
+    /// Why the skill's standing approval does not cover it.
+    pub held_back: Vec<String>,
 }
 
 /// What a person has seen, and now approves.
@@ -39,6 +42,10 @@ pub struct Approval {
     pub triggers: Vec<Trigger>,
     /// Sign it even outside secured mode, and fail if there is no key.
     pub must_sign: bool,
+    /// Later edits run unreviewed if they are no wider, and pass the tests as they are now.
+    pub standing: bool,
+    /// For the audit log. `None` is the account that this process runs under.
+    pub by: Option<String>,
 }
 
 /// A skill while the store is locked.
@@ -75,12 +82,34 @@ impl Runtime {
         }
         let mut findings = self.storable(&document).await?;
         findings.retain(|finding| finding.rule != "skill-name-collision");
-        let name = name.to_owned();
+        let (stored_as, is_client) = (name.to_owned(), matches!(writer, Writer::Client(_)));
         let decide = move |runtime: &Self, name: &str, state: &State| {
             runtime.decide_write(name, state, &document, overwrite, &writer)
         };
-        let version = self.blocking(move |runtime| runtime.change(&name, &decide)).await?;
-        Ok(Written { version, findings })
+        let version = self.blocking(move |runtime| runtime.change(&stored_as, &decide)).await?;
+        let written = Written { version, findings, held_back: Vec::new() };
+        if is_client && written.version.change == Some(Change::Proposed) {
+            self.approve_if_standing(name, written).await
+        } else {
+            Ok(written)
+        }
+    }
+
+    async fn approve_if_standing(&self, name: &str, written: Written) -> Result<Written> {
+        let entry = self.skill(name)?;
+        let edit = entry.proposed.clone().filter(|edit| edit.hash == written.version.content_hash);
+        let (Some(edit), Some(terms)) = (edit, self.standing_terms(&entry)?.cloned()) else { return Ok(written) };
+        let held_back = self.beyond_standing(&entry, &edit, &terms).await?;
+        if !held_back.is_empty() {
+            return Ok(Written { held_back, ..written });
+        }
+        let author = written.version.changed_by.as_deref().unwrap_or_default();
+        let detail = format!("an edit by {author}, no wider than version {}", entry.current.version());
+        let decided = AuditEntry::new("approved", name, &edit.hash, "standing approval", Some(detail));
+        let promote = move |runtime: &Self| {
+            runtime.promote(&decided, &runtime.stamp_approved(&edit, false)?, &terms, Some(&entry))
+        };
+        Ok(Written { version: self.blocking(promote).await?, ..written })
     }
 
     fn decide_write(
@@ -124,11 +153,8 @@ impl Runtime {
         let entry = self.skill(name)?;
         let (name, by) = (name.to_owned(), identity.unwrap_or_else(|| self.user()));
         if status != Status::Approved {
-            let decide = move |_: &Self, name: &str, state: &State| {
-                let current = state.current.as_ref().ok_or_else(|| gone(name))?;
-                Ok(Decision { change: Change::Withdrawn, document: current.with_status(status, None)?, by: by.clone() })
-            };
-            return self.blocking(move |runtime| runtime.change(&name, &decide)).await;
+            let action = if status == Status::Disabled { "disabled" } else { "withdrawn" };
+            return self.blocking(move |runtime| runtime.withdraw(&name, status, action, &by)).await;
         }
         if self.settings().force_always_draft || self.settings().secured_mode {
             return Err(Error::Refused(format!(
@@ -138,15 +164,47 @@ impl Runtime {
         let document = entry.newest().clone();
         self.storable(&document).await?;
         let approved = document.with_status(Status::Approved, None)?;
-        self.blocking(move |runtime| runtime.promote(&name, &document, &approved, &by)).await
+        let decided = AuditEntry::new("approved", &name, &document.hash, &by, Some("by a trusted client".to_owned()));
+        let terms = Terms { tools: self.pin(&document.skill).await, ..Terms::default() };
+        self.blocking(move |runtime| runtime.promote(&decided, &approved, &terms, None)).await
+    }
+
+    /// The skill stops first, so that a journal which cannot be written does not keep it running.
+    pub(crate) fn withdraw(&self, name: &str, status: Status, action: &str, by: &str) -> Result<Version> {
+        self.skill(name)?;
+        let version = self.change(name, &|_, name, state| {
+            let current = state.current.as_ref().ok_or_else(|| gone(name))?;
+            Ok(Decision { change: Change::Withdrawn, document: current.with_status(status, None)?, by: by.to_owned() })
+        })?;
+        self.record_decision(&AuditEntry::new(action, name, &version.content_hash, by, None), Some(&Terms::default()))?;
+        Ok(version)
     }
 
     /// The operator's approval of exactly this text. It is refused if the skill has changed since it was shown.
     pub async fn approve(&self, approval: Approval) -> Result<Version> {
-        self.storable(&approval.document).await?;
+        let Approval { name, document, standing, .. } = &approval;
+        self.storable(document).await?;
+        let tests = if *standing { self.read_tests(&self.tests_of(name))? } else { None };
+        if let Some(failed) = self.test_results(document, tests.clone().map(Ok)).await.iter().find(|test| !test.passed)
+        {
+            return Err(Error::Refused(format!(
+                "a standing approval rests on the tests of `{name}`, and `{}` fails",
+                failed.name
+            )));
+        }
+        // A connector that is down just now does not undo an earlier pin.
+        let mut tools = self.terms(&*self.skill(name)?)?.map(|terms| terms.tools.clone()).unwrap_or_default();
+        tools.extend(self.pin(&document.skill).await);
+        let terms = Terms { standing: *standing, tests, tools, ..Terms::default() };
+        let triggers =
+            approval.triggers.iter().map(|it| format!("with the trigger {} {}", it.source.as_str(), it.name));
+        let details: Vec<_> = standing.then(|| "standing".to_owned()).into_iter().chain(triggers).collect();
+        let (by, detail) =
+            (approval.by.clone().unwrap_or_else(|| self.user()), Some(details.join("; ")).filter(|it| !it.is_empty()));
+        let decided = AuditEntry::new("approved", name, &document.hash, &by, detail);
         self.blocking(move |runtime| {
             let approved = runtime.stamp_approved(&approval.document, approval.must_sign)?;
-            let version = runtime.promote(&approval.name, &approval.document, &approved, &runtime.user())?;
+            let version = runtime.promote(&decided, &approved, &terms, None)?;
             approval.triggers.iter().try_for_each(|shown| runtime.approve_trigger(shown))?;
             Ok(version)
         })
@@ -154,7 +212,7 @@ impl Runtime {
     }
 
     /// Whether the current text has a signature that secured mode would accept.
-    pub fn is_signed(&self, entry: &super::Entry) -> bool {
+    pub fn is_signed(&self, entry: &Entry) -> bool {
         self.check_signature(&entry.name, &entry.current, &entry.log).is_ok()
     }
 
@@ -165,6 +223,10 @@ impl Runtime {
             let document = state.current.clone().ok_or_else(|| gone(name))?;
             Ok(Decision { change: Change::Deleted, document, by: runtime.user() })
         })?;
+        self.record_decision(
+            &AuditEntry::new("deleted", name, &version.content_hash, &self.user(), None),
+            Some(&Terms::default()),
+        )?;
         self.forget_triggers(name).and_then(|()| self.clear_state(name)).map(|()| version)
     }
 
@@ -202,18 +264,37 @@ impl Runtime {
         Ok(unsigned)
     }
 
-    fn promote(&self, name: &str, shown: &Document, approved: &Arc<Document>, by: &str) -> Result<Version> {
-        self.change(name, &|_, name, state| {
+    /// `decided` has the hash of the text that was shown. With `over`, the skill must still be as that has it. The decision
+    /// is recorded first, so that no approved text lacks its terms.
+    fn promote(
+        &self,
+        decided: &AuditEntry,
+        approved: &Arc<Document>,
+        terms: &Terms,
+        over: Option<&Entry>,
+    ) -> Result<Version> {
+        let is_shown = |hash: &String| decided.hash.as_ref() == Some(hash);
+        self.change(&decided.skill, &|runtime, name, state| {
             let current = state.current.as_ref().ok_or_else(|| gone(name))?;
             let proposal = standing::proposal(current, &state.log);
-            let is_proposal = proposal.is_some_and(|it| it.content_hash == shown.hash);
-            if !is_proposal && current.hash != shown.hash {
+            let is_proposal = proposal.is_some_and(|it| is_shown(&it.content_hash));
+            let has_moved =
+                over.is_some_and(|over| over.current.hash != current.hash || over.log.len() != state.log.len());
+            if has_moved || !(is_proposal || is_shown(&current.hash)) {
                 return Err(Error::Refused(format!(
                     "`{name}` has changed since it was shown, so nothing was approved"
                 )));
             }
+            // Its `# Status:` line changes, and its hash with that.
+            let stored_as = format!("stored as version {}", approved.version());
+            let detail =
+                Some(decided.detail.as_ref().map_or(stored_as.clone(), |detail| format!("{detail}; {stored_as}")));
+            runtime.record_decision(
+                &AuditEntry { detail, ..decided.clone() },
+                Some(&Terms { signed_hash: approved.signed_hash(), ..terms.clone() }),
+            )?;
             let change = if proposal.is_some() && !is_proposal { Change::Reapproved } else { Change::Approved };
-            Ok(Decision { change, document: approved.clone(), by: by.to_owned() })
+            Ok(Decision { change, document: approved.clone(), by: decided.by.clone() })
         })
     }
 

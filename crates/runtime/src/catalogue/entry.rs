@@ -1,16 +1,19 @@
 //! One stored skill.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
+use skillfile_lang::manifest::Kind;
 use skillfile_lang::tree::{OutputKind, TriggerSource};
 use skillfile_lang::{Class, Failure, Skill, Status, Text};
 
 use crate::document::Document;
 use crate::error::Error;
+use crate::review::Terms;
 use crate::store::{Change, Version};
 
 #[derive(Debug)]
@@ -29,6 +32,8 @@ pub struct Entry {
     /// Whether `current` may run, or why not.
     pub clearance: Result<(), String>,
     listings: OnceLock<Listings>,
+    /// Of its latest approval. An approval changes the log, and so makes a new entry.
+    pub(crate) terms: OnceLock<Option<Terms>>,
 }
 
 #[derive(Debug)]
@@ -77,7 +82,17 @@ impl Entry {
         clearance: Result<(), String>,
     ) -> Self {
         let author = author(&log).map(Text::from);
-        Self { name: name.into(), current, proposed, log, updated_at, author, clearance, listings: OnceLock::new() }
+        Self {
+            name: name.into(),
+            current,
+            proposed,
+            log,
+            updated_at,
+            author,
+            clearance,
+            listings: OnceLock::new(),
+            terms: OnceLock::new(),
+        }
     }
 
     pub(super) fn unreadable(name: &str, cause: &Error) -> Self {
@@ -187,28 +202,27 @@ impl Document {
             let (fallback, raw) = (input.default.as_ref().map(|it| it.to_text()), input.span.of(&self.skill.text));
             Some(json!({ "namespace": stored.namespace, "key": stored.key, "target": input.var.name, "fallback": fallback, "raw": raw }))
         });
-        let mut connectors: Vec<_> = manifest.tools.iter().map(|(connector, _)| connector).collect();
-        connectors.dedup();
-        let runs_children = (!manifest.children.is_empty()).then_some("execute_skill");
-        let builtins: std::collections::BTreeSet<_> = manifest.builtins.iter().copied().chain(runs_children).collect();
+        let connectors: BTreeSet<_> = manifest.tools().into_iter().map(|(connector, _)| connector).collect();
+        let mut builtins = manifest.subjects(Kind::Builtin);
+        builtins.extend(manifest.of(Kind::Skill).map(|_| "execute_skill"));
+        let ops = |kind| manifest.of(kind).filter(|item| !item.is_header).count();
         let mut contract = json!({ "vars": headers.inputs.iter().map(|input| &input.var.name).collect::<Vec<_>>(),
             "returns": headers.returns.iter().map(|var| &var.name).collect::<Vec<_>>(),
             "requires": requires.collect::<Json>(),
-            "secret_requires": manifest.secrets,
+            "secret_requires": headers.secrets.iter().map(|name| &name.text).collect::<BTreeSet<_>>(),
             "effectful_footprint": {
                 "connectors": connectors,
                 "builtins": builtins,
-                "shell_binaries": manifest.binaries,
-                "unsafe_shell": manifest.unsafe_shell,
-                "file_writes": manifest.file_writes,
-                "file_reads": manifest.file_reads,
-                "notifies": manifest.notifies, }, });
-        let requests: Vec<_> = manifest.requests.iter().map(|(method, url)| format!("{method} {url}")).collect();
-        for (key, list) in
-            [("http", json!(requests)), ("confirms", json!(manifest.confirms)), ("state", json!(manifest.state))]
-        {
-            if list != json!([]) {
-                contract["effectful_footprint"][key] = list;
+                "shell_binaries": manifest.binaries(),
+                "unsafe_shell": ops(Kind::Script),
+                "file_writes": ops(Kind::Write),
+                "file_reads": ops(Kind::Read),
+                "notifies": ops(Kind::Notify), }, });
+
+        for (key, kind) in [("http", Kind::Request), ("confirms", Kind::Confirm), ("state", Kind::State)] {
+            let list: BTreeSet<_> = manifest.of(kind).map(|item| &item.spelt).collect();
+            if !list.is_empty() {
+                contract["effectful_footprint"][key] = json!(list);
             }
         }
         contract

@@ -12,6 +12,7 @@ pub use authoring::{Approval, Writer, Written};
 use cache::{Cache, Cached};
 pub use entry::{Category, Entry};
 use parking_lot::{Mutex, RwLock};
+use skillfile_lang::manifest::Kind;
 use skillfile_lang::suggest::{did_you_mean, excerpt};
 
 use crate::Runtime;
@@ -149,7 +150,9 @@ impl Runtime {
     pub fn dependents(&self, name: &str) -> Result<Vec<String>> {
         let calls = |entry: &Arc<Entry>| {
             let templates = &entry.current.skill.headers.templates;
-            entry.current.skill.manifest().children.contains(name) || templates.iter().any(|it| it.text == name)
+            let names_it = entry.current.source.contains(name)
+                && entry.current.skill.manifest().subjects(Kind::Skill).contains(name);
+            names_it || templates.iter().any(|it| it.text == name)
         };
         Ok(self.skills()?.into_iter().filter(|it| it.name != name && calls(it)).map(|it| it.name.to_string()).collect())
     }

@@ -7,6 +7,7 @@ mod builtins;
 mod http;
 mod messages;
 mod perform;
+mod sandbox;
 mod secrets;
 
 use std::sync::Arc;
@@ -72,10 +73,12 @@ enum Act<'a> {
     FileRead {
         path: &'a Text,
         base64: bool,
+        fence: &'a Option<Text>,
     },
     FileWrite {
         path: &'a Text,
         content: &'a Text,
+        fence: &'a Option<Text>,
     },
     Builtin(Builtin, Value),
     Tool {
@@ -145,8 +148,8 @@ impl Runtime {
             Effect::Script { script } => {
                 (Act::Command(vec!["bash".to_owned(), "-c".to_owned(), secrets.open_script(script)?]), Risk::Mutation)
             }
-            Effect::FileRead { path, base64 } => (Act::FileRead { path, base64: *base64 }, Risk::None),
-            Effect::FileWrite { path, content } => (Act::FileWrite { path, content }, Risk::Mutation),
+            Effect::FileRead { path, base64, fence } => (Act::FileRead { path, base64: *base64, fence }, Risk::None),
+            Effect::FileWrite { path, content, fence } => (Act::FileWrite { path, content, fence }, Risk::Mutation),
             Effect::Notify { agent, message, options } => (Act::Notify { agent, message, options }, Risk::None),
             Effect::Deliver { agent, kind, content } => (Act::Deliver { agent, kind: *kind, content }, Risk::None),
             Effect::Lookup { namespace, key } => (Act::Lookup { namespace, key }, Risk::None),
@@ -163,6 +166,7 @@ impl Runtime {
                 let tools = server.client.tools().await.map_err(Failure::op)?;
                 let tool = tools.iter().find(|tool| *name == tool.name);
                 let mutates = server.mutates(name, tool);
+                self.check_drift(site, effect, tool, mutates)?;
                 require_declared(mutates, site, effect)?;
                 let arguments = arguments::typed(arguments, tool.map(|tool| &tool.input_schema), &secrets)?;
                 let arguments = serde_json::value::to_raw_value(&arguments).map_err(Failure::op)?;

@@ -18,16 +18,18 @@ impl Runtime {
         let Actor { run, family, site } = actor;
         let value = match cleared.act {
             Act::Command(argv) => return self.command(&argv, family).await,
-            Act::FileRead { path, base64 } => {
-                let path = path.clone();
-                return self.blocking(move |runtime| runtime.read_file(&path, base64)).await;
+            Act::FileRead { path, base64, fence } => {
+                let (path, fence) = (path.clone(), fence.clone());
+                return self.blocking(move |runtime| runtime.read_file(&path, base64, fence.as_deref())).await;
             }
-            Act::FileWrite { path, content } => {
-                let (path, content) = (path.clone(), content.clone());
+            Act::FileWrite { path, content, fence } => {
+                let (path, content, fence) = (path.clone(), content.clone(), fence.clone());
                 let written = Value::object([("path", path.clone().into()), ("bytes", content.len().into())]);
-                self.blocking(move |runtime| runtime.gate().files.write(&path, content.as_bytes()))
-                    .await
-                    .map_err(file_failure)?;
+                self.blocking(move |runtime| {
+                    runtime.gate().files.within(fence.as_deref()).write(&path, content.as_bytes())
+                })
+                .await
+                .map_err(file_failure)?;
                 written
             }
             Act::Builtin(tool, arguments) => self.builtin(tool, arguments, &run.id, site).await?,
@@ -56,9 +58,13 @@ impl Runtime {
     }
 
     async fn command(&self, argv: &[String], family: &Family) -> Result<Value, Failure> {
-        let spec = Command { argv, env: &self.settings().child_env, max_output: limits::VALUE_BYTES - 2, family };
+        let program = argv.first().map_or("", String::as_str);
+        let (env, sandbox) = (self.environment_for(program), self.sandbox_for(program));
+        let spec = Command { argv, env: &env, max_output: limits::VALUE_BYTES - 2, family, sandbox };
         let output = command::run(spec).await.map_err(|error| match error {
             CommandError::OutputTooLarge { .. } => Failure::too_large("the command's output", limits::VALUE_BYTES),
+            CommandError::Sandbox { .. } => Failure::op(error).remedy("`skillfile doctor` checks the sandbox."),
+            CommandError::Io { .. } => self.suspect_sandbox(program, &error.to_string(), Failure::op(error)),
             other => Failure::op(other),
         })?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(&self.gate().scrubber.scrub_bytes(bytes)).into_owned();
@@ -72,11 +78,11 @@ impl Runtime {
         };
         let stderr = text(&output.stderr_tail);
         let said = Some(stderr.trim()).filter(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default();
-        Err(Failure::op(format!("`{}` {ending}{said}", argv.first().map_or("", String::as_str))))
+        Err(self.suspect_sandbox(program, &stderr, Failure::op(format!("`{program}` {ending}{said}"))))
     }
 
-    fn read_file(&self, path: &str, base64: bool) -> Result<Value, Failure> {
-        let bytes = self.gate().files.read(path, limits::VALUE_BYTES).map_err(file_failure)?;
+    fn read_file(&self, path: &str, base64: bool, fence: Option<&str>) -> Result<Value, Failure> {
+        let bytes = self.gate().files.within(fence).read(path, limits::VALUE_BYTES).map_err(file_failure)?;
         let bytes = self.gate().scrubber.scrub_bytes(&bytes);
         if base64 {
             return Ok(base64::engine::general_purpose::STANDARD.encode(bytes).into());

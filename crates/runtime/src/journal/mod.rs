@@ -2,6 +2,7 @@
 
 mod health;
 pub(crate) mod outbox;
+mod overview;
 pub(crate) mod queue;
 mod read;
 pub(crate) mod recovery;
@@ -19,6 +20,7 @@ use std::sync::mpsc;
 
 pub use health::{Health, HealthFilter};
 pub use outbox::MessageRecord;
+pub use overview::{ConnectorCall, Period, RefusedEffect, RunSummary};
 use parking_lot::Mutex;
 pub use read::{BlockedAttempt, EffectRecord, RunFilter, RunRecord};
 pub(crate) use rows::{EffectEnd, EffectRow, Row, RunEnd, RunRow};

@@ -67,6 +67,13 @@ pub(super) fn past_the_queue(connection: &Connection) -> rusqlite::Result<Vec<Op
     connection.prepare_cached(&format!("{OPEN} WHERE state != 'queued'"))?.query_map([], from_row)?.collect()
 }
 
+pub(crate) fn open_of(connection: &Connection, skill: &str) -> rusqlite::Result<Vec<String>> {
+    connection
+        .prepare_cached("SELECT run FROM open_runs WHERE skill = ?")?
+        .query_map([skill], |row| row.get(0))?
+        .collect()
+}
+
 /// The running runs that a person has asked to stop.
 pub(crate) fn cancelled(connection: &Connection) -> rusqlite::Result<Vec<String>> {
     let sql = "SELECT run FROM open_runs WHERE state = 'running' AND is_cancelled";

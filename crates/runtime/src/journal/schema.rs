@@ -157,6 +157,19 @@ const UNATTENDED_RUNS: &str = "
     CREATE INDEX outbox_by_run ON outbox (run);
     CREATE INDEX outbox_by_state ON outbox (state, agent, due_ms);
 
+    -- What people have decided, for good. `terms` is the JSON of what an approval pins.
+    CREATE TABLE decisions (
+        id INTEGER PRIMARY KEY,
+        at_ms INTEGER NOT NULL,
+        action TEXT NOT NULL,
+        skill TEXT NOT NULL,
+        hash TEXT,
+        decided_by TEXT NOT NULL,
+        detail TEXT,
+        terms TEXT
+    );
+    CREATE INDEX decisions_by_skill ON decisions (skill);
+
     -- What skills keep between their runs, each value as JSON.
     CREATE TABLE state (skill TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (skill, name));
 ";

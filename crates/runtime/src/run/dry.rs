@@ -45,7 +45,7 @@ impl Host for Dry<'_> {
             }
             Effect::Script { script } => format!("run in bash: {script}"),
             Effect::FileRead { path, .. } => format!("read {path}"),
-            Effect::FileWrite { path, content } => format!("write {} bytes to {path}", content.len()),
+            Effect::FileWrite { path, content, .. } => format!("write {} bytes to {path}", content.len()),
             Effect::Builtin { arguments, .. } | Effect::Tool { arguments, .. } => {
                 format!("call {} with {}", effect.label(), to_json(arguments))
             }

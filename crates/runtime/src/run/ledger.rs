@@ -29,7 +29,9 @@ pub(super) struct Ledger<'a> {
 #[derive(Default)]
 struct Progress {
     effects: u32,
-    unwritten_bytes: usize,
+    added_bytes: usize,
+    /// It moves only once a commit has ended, so that all branches of a parallel run wait for a slow disk.
+    written_bytes: usize,
     is_open: bool,
     /// A result that a resumed run could get otherwise may not have been written yet.
     has_loose_result: bool,
@@ -114,8 +116,8 @@ impl<'a> Ledger<'a> {
         let is_ahead = {
             let mut progress = self.progress.lock();
             progress.has_loose_result |= !is_own_write;
-            progress.unwritten_bytes += row.bytes();
-            progress.unwritten_bytes > UNWRITTEN_BYTES
+            progress.added_bytes += row.bytes();
+            progress.added_bytes - progress.written_bytes > UNWRITTEN_BYTES
         };
         self.add(row);
         if is_ahead { self.commit(Durability::Written).await } else { Ok(()) }
@@ -135,12 +137,14 @@ impl<'a> Ledger<'a> {
     }
 
     pub(super) async fn commit(&self, durability: Durability) -> Result<(), Failure> {
-        self.progress.lock().unwritten_bytes = 0;
+        let added = self.progress.lock().added_bytes;
         loop {
             let committed = self.journal.commit(durability).await;
             if self.run.has_gap.load(Ordering::Relaxed) {
                 return Err(journal_failure("the disk refused a part of it"));
             } else if committed.is_ok() || self.claimed_ms.is_none() {
+                let mut progress = self.progress.lock();
+                progress.written_bytes = progress.written_bytes.max(added);
                 return committed.map_err(journal_failure);
             }
             tokio::time::sleep(RETRY_FULL_DISK).await;

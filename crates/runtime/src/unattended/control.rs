@@ -10,7 +10,7 @@ use skillfile_lang::{Class, Failure, Text, Value};
 use crate::error::{Error, Result};
 use crate::journal::{Durability, EffectRecord, RunRecord, RunStatus, queue, recovery};
 use crate::presence::ring;
-use crate::{Runtime, unix_ms};
+use crate::{AuditEntry, Runtime, unix_ms};
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
@@ -59,7 +59,13 @@ impl Runtime {
 
     /// Continues a run that was cut off, and waits for it. Where several effects were, `only` is the key of the one that
     /// the decision is about, and the run goes on after the last decision.
-    pub async fn resume(&self, id: &str, decision: Option<Decision>, only: Option<&str>) -> Result<RunRecord> {
+    pub async fn resume(
+        &self,
+        id: &str,
+        decision: Option<Decision>,
+        only: Option<&str>,
+        by: Option<&str>,
+    ) -> Result<RunRecord> {
         let record = self.look(id, true).await?;
         let refused = |cause: &str| Err(Error::Refused(format!("run {id} {cause}")));
         match (record.status, &decision) {
@@ -88,15 +94,23 @@ impl Runtime {
             }
             _ => {}
         }
+        let action = match decision {
+            Some(Decision::Retry) => "retried",
+            Some(Decision::Skip(_)) => "skipped",
+            None => "resumed",
+        };
+        let decided = self.decision_on(&record, action, only, by);
         let result = decision.and_then(|it| if let Decision::Skip(value) = it { Some(value.to_json()) } else { None });
-        let (user, only) = (Text::from(self.user()), only.map(str::to_owned));
-        self.go_on(&record, move |connection, open| open.release(connection, only.as_deref(), result.as_deref(), &user))
-            .await
+        let (user, only) = (Text::from(&decided.by), only.map(str::to_owned));
+        self.go_on(&record, decided, move |connection, open| {
+            open.release(connection, only.as_deref(), result.as_deref(), &user)
+        })
+        .await
     }
 
     /// Answers the `confirm` that `shown` waits at, and waits for the run. `denial` is why not, which may be empty.
     /// Only the operator's doors may call it. After its `timeout=`, the op fails whatever the answer.
-    pub async fn confirm(&self, shown: &RunRecord, denial: Option<&str>) -> Result<RunRecord> {
+    pub async fn confirm(&self, shown: &RunRecord, denial: Option<&str>, by: Option<&str>) -> Result<RunRecord> {
         if shown.status != RunStatus::Waiting {
             return Err(Error::Refused(format!(
                 "run {} waits for no answer: it is {}",
@@ -104,13 +118,14 @@ impl Runtime {
                 shown.status.as_str()
             )));
         }
-        let (user, now_ms) = (self.user(), unix_ms());
+        let decided = self.decision_on(shown, if denial.is_some() { "denied" } else { "confirmed" }, denial, by);
+        let (user, now_ms) = (decided.by.clone(), unix_ms());
         let answer = match denial {
             None => Ok(Value::object([("confirmed_by", user.into()), ("confirmed_at", iso_time(now_ms).into())])),
             Some("") => Err(Failure::new(Class::Denied, format!("{user} said no"))),
             Some(reason) => Err(Failure::new(Class::Denied, format!("{user} said no: {reason}"))),
         };
-        self.go_on(shown, move |connection, open| {
+        self.go_on(shown, decided, move |connection, open| {
             recovery::expire_waits(connection, now_ms, Some(&open.id))?;
             recovery::answer(connection, &open.id, answer, now_ms)
         })
@@ -122,6 +137,7 @@ impl Runtime {
     async fn go_on(
         &self,
         shown: &RunRecord,
+        decided: AuditEntry,
         release: impl FnOnce(&rusqlite::Connection, &recovery::Open) -> rusqlite::Result<()> + Send + 'static,
     ) -> Result<RunRecord> {
         let id = &shown.trace_id;
@@ -142,6 +158,7 @@ impl Runtime {
                 return Ok(None);
             };
             release(connection, &open)?;
+            decided.write(connection, None)?;
             let is_queued = recovery::find(connection, &run)?.is_some_and(|open| open.state == RunStatus::Queued);
             owner.filter(|_| is_queued).map(|owner| queue::take(connection, &run, &owner)).transpose().map(Some)
         };
@@ -165,7 +182,25 @@ impl Runtime {
     }
 
     /// Ends a run wherever it stands, and waits for that. An effect that it cuts off is listed as uncertain.
-    pub async fn cancel(&self, id: &str) -> Result<RunRecord> {
+    pub async fn cancel(&self, id: &str, by: Option<&str>) -> Result<RunRecord> {
+        let record = self.stop_run(id).await?;
+        let decided = self.decision_on(&record, "cancelled", None, by);
+        self.blocking(move |runtime| runtime.record_decision(&decided, None)).await.map(|()| record)
+    }
+
+    /// Without `by`, it is the account that this process runs under.
+    fn decision_on(&self, run: &RunRecord, action: &str, more: Option<&str>, by: Option<&str>) -> AuditEntry {
+        let more = more.filter(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default();
+        AuditEntry::new(
+            action,
+            &run.skill_name,
+            &run.source_hash,
+            &by.map_or_else(|| self.user(), str::to_owned),
+            Some(format!("run {}{more}", run.trace_id)),
+        )
+    }
+
+    pub(crate) async fn stop_run(&self, id: &str) -> Result<RunRecord> {
         let (status, started) = (self.look(id, true).await?.status, Instant::now());
         if status.has_ended() {
             return Err(Error::Refused(format!("run {id} has already ended, as {}", status.as_str())));

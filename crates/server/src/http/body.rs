@@ -5,7 +5,7 @@ use axum::body::{Body, Bytes, HttpBody};
 use super::{READ_TIMEOUT, Refusal};
 use crate::REQUEST_BYTES;
 
-pub(super) async fn read(body: Body) -> Result<Bytes, Refusal> {
+pub(crate) async fn read(body: Body) -> Result<Bytes, Refusal> {
     let too_large =
         || Refusal::new(413, format!("the request is over the limit of {} MiB, or was cut short", REQUEST_BYTES >> 20));
     if body.size_hint().lower() > REQUEST_BYTES as u64 {

@@ -5,15 +5,16 @@ use std::net::IpAddr;
 
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::http::{Method, Request};
-use secrecy::ExposeSecret;
+use axum::http::{HeaderMap, Method, Request, Uri};
+use secrecy::{ExposeSecret, SecretString};
 use skillfile_config::Settings;
 use skillfile_lang::suggest::excerpt;
 use subtle::ConstantTimeEq;
 
 use super::{Refusal, hooks};
 
-pub(super) fn check<B>(settings: &Settings, request: &Request<B>) -> Result<(), Refusal> {
+/// `is_page` is for what the dashboard answers, which asks for a login or the token itself.
+pub(super) fn check<B>(settings: &Settings, request: &Request<B>, is_page: bool) -> Result<(), Refusal> {
     let path = request.uri().path();
     // A signature is proof from anywhere, and a probe learns nothing.
     if path.starts_with(hooks::PREFIX) || path == "/healthz" {
@@ -38,7 +39,7 @@ pub(super) fn check<B>(settings: &Settings, request: &Request<B>) -> Result<(), 
     }
     let own_token = settings.event_token.as_ref().filter(|_| path == "/event");
     match own_token.or(settings.auth_token.as_ref()) {
-        Some(token) if !presents(request, token.expose_secret().as_bytes()) => Err(Refusal::new(
+        Some(token) if !is_page && !presents(request.headers(), request.uri(), token) => Err(Refusal::new(
             401,
             format!(
                 "send the {} token as `Authorization: Bearer …`",
@@ -60,13 +61,13 @@ fn is_ours(settings: &Settings, authority: &str, accept_address: fn(IpAddr) -> b
 }
 
 /// As a bearer token, as `?token=`, or as the cookie `skillscript_dash`.
-fn presents<B>(request: &Request<B>, token: &[u8]) -> bool {
-    let values = |name| request.headers().get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+pub(crate) fn presents(headers: &HeaderMap, uri: &Uri, token: &SecretString) -> bool {
+    let token = token.expose_secret().as_bytes();
+    let values = |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
     let bearer = values(AUTHORIZATION)
         .filter_map(|it| it.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let in_query =
-        request.uri().query().into_iter().flat_map(|it| it.split('&')).filter_map(|it| it.strip_prefix("token="));
+    let in_query = uri.query().into_iter().flat_map(|it| it.split('&')).filter_map(|it| it.strip_prefix("token="));
     let in_cookie =
         values(COOKIE).flat_map(|it| it.split(';')).filter_map(|it| it.trim().strip_prefix("skillscript_dash="));
     let encoded =

@@ -1,8 +1,8 @@
 //! The HTTP listener.
 
-mod body;
+pub(crate) mod body;
 mod events;
-mod guard;
+pub(crate) mod guard;
 mod hooks;
 mod probes;
 mod reply;
@@ -13,17 +13,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::response::IntoResponse;
 use axum::routing::{any, get, post};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use reply::Refusal;
+pub(crate) use reply::{Refusal, json_reply};
 use skillfile_runtime::{Runtime, Worker};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
+use crate::dashboard::Dashboard;
 use crate::mcp::Mcp;
 use crate::{Mode, ServeError};
 
@@ -34,12 +36,14 @@ pub struct HttpServer {
     listener: TcpListener,
     address: SocketAddr,
     mcp: Mcp,
+    dashboard: Option<Dashboard>,
     worker: Worker,
 }
 
 /// What the handlers share. Whatever is under way holds a receiver of one of the signals, so a stop can wait for it.
 struct Shared {
     mcp: Mcp,
+    dashboard: Option<Dashboard>,
     drain: watch::Sender<bool>,
     interrupt: watch::Sender<bool>,
 }
@@ -58,16 +62,32 @@ impl HttpServer {
         addresses.sort_by_key(SocketAddr::is_ipv6);
         let listener = TcpListener::bind(addresses.as_slice()).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        Ok(Self { listener, address, worker: runtime.worker()?, mcp: Mcp { runtime, mode } })
+        let dashboard = (mode == Mode::Dashboard).then(|| Dashboard::new(runtime.clone(), address.port()));
+        Ok(Self { listener, address, dashboard, worker: runtime.worker()?, mcp: Mcp { runtime, mode } })
     }
 
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 
+    /// A link that logs the operator in once, if there is a dashboard. `announce` gets those that are asked for later.
+    pub fn login_link(&self, announce: impl Fn(&str) + Send + Sync + 'static) -> Option<String> {
+        let url = match self.address.ip().is_unspecified() {
+            true => format!("http://localhost:{}", self.address.port()),
+            false => self.url(),
+        };
+        let base = url.clone();
+        let path = self.dashboard.as_ref()?.first_link(Arc::new(move |path| announce(&format!("{base}{path}"))))?;
+        Some(url + &path)
+    }
+
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let shared =
-            Arc::new(Shared { mcp: self.mcp, drain: watch::Sender::new(false), interrupt: watch::Sender::new(false) });
+        let shared = Arc::new(Shared {
+            mcp: self.mcp,
+            dashboard: self.dashboard,
+            drain: watch::Sender::new(false),
+            interrupt: watch::Sender::new(false),
+        });
         let routes = Router::new()
             .route(
                 "/rpc",
@@ -114,12 +134,17 @@ async fn connection(stream: TcpStream, routes: Router, shared: Arc<Shared>) {
     // Before the router, so that no route can be added without it.
     let guarded = service_fn(|request: hyper::Request<hyper::body::Incoming>| {
         let is_rpc = request.uri().path() == "/rpc";
-        let admitted = guard::check(shared.mcp.runtime.settings(), &request).map(|()| routes.call(request));
+        let (shared, routes) = (&shared, &routes);
+        let dashboard = shared.dashboard.as_ref().filter(|_| Dashboard::owns(request.uri().path()));
         async move {
-            match admitted {
-                Ok(response) => response.await,
-                Err(refusal) if is_rpc => Ok(refusal.for_rpc().into_response()),
-                Err(refusal) => Ok(refusal.into_response()),
+            match (guard::check(shared.mcp.runtime.settings(), &request, dashboard.is_some()), dashboard) {
+                (Ok(()), None) => routes.call(request).await,
+                // Boxed, or every connection would carry the room for a page.
+                (Ok(()), Some(pages)) => {
+                    Ok(Box::pin(pages.answer(request.map(Body::new), shared.interrupt.subscribe())).await)
+                }
+                (Err(refusal), _) if is_rpc => Ok(refusal.for_rpc().into_response()),
+                (Err(refusal), _) => Ok(refusal.into_response()),
             }
         }
     });

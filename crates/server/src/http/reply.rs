@@ -8,7 +8,7 @@ use skillfile_lang::Value;
 
 use crate::mcp::{Fault, Reply};
 
-pub(super) struct Refusal {
+pub(crate) struct Refusal {
     pub(super) status: u16,
     pub(super) reason: String,
     /// Further fields of the answer.
@@ -16,7 +16,7 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    pub(super) fn new(status: u16, reason: impl ToString) -> Self {
+    pub(crate) fn new(status: u16, reason: impl ToString) -> Self {
         Self { status, reason: reason.to_string(), details: Vec::new() }
     }
 
@@ -25,7 +25,7 @@ impl Refusal {
     }
 }
 
-pub(super) fn json_reply(status: u16, body: &Json) -> Response {
+pub(crate) fn json_reply(status: u16, body: &Json) -> Response {
     Reply { status, json: body.to_string().into_bytes() }.into_response()
 }
 

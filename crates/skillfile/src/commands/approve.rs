@@ -1,11 +1,10 @@
 use std::path::Path;
 
-use skillfile_lang::lint::Severity;
 use skillfile_runtime::{Approval, Runtime, Trigger};
 
-use super::lint::{require_sound, show_findings};
+use super::lint::require_sound;
 use crate::exit::{Error, Exit, Result};
-use crate::output::{Stream, note, say};
+use crate::output::{note, say};
 use crate::review::{self, Consent};
 use crate::signals::interruptible;
 
@@ -15,7 +14,8 @@ Only the text that was shown is approved.
 
 Examples:
   skillfile approve report
-  skillfile approve report --hash 3f2a9c41d07b --yes    A text that you have already read";
+  skillfile approve report --hash 3f2a9c41d07b --yes    A text that you have already read
+  skillfile approve report --standing                   And its edits, while they are no wider";
 
 /// The length of a version.
 const SHORTEST_HASH: usize = 12;
@@ -36,11 +36,17 @@ pub struct Approve {
     /// Leave all waiting triggers waiting
     #[arg(long, conflicts_with = "triggers")]
     no_triggers: bool,
+    /// Let later edits run unreviewed if they may touch nothing more and pass today's tests
+    #[arg(long)]
+    standing: bool,
+    /// End a standing approval, which otherwise goes on
+    #[arg(long, conflicts_with = "standing")]
+    no_standing: bool,
     #[command(flatten)]
     consent: Consent,
 }
 
-fn hash_prefix(text: &str) -> std::result::Result<String, String> {
+pub(super) fn hash_prefix(text: &str) -> std::result::Result<String, String> {
     match (SHORTEST_HASH..=64).contains(&text.len()) && text.bytes().all(|digit| digit.is_ascii_hexdigit()) {
         true => Ok(text.to_ascii_lowercase()),
         false => Err(format!("give {SHORTEST_HASH} to 64 hexadecimal digits")),
@@ -62,12 +68,12 @@ impl Approve {
             let cause = format!("`{name}` was not approved: its hash is {}, not {hash}", document.hash);
             return Err(Exit::FAILURE.because(cause).remedy("Read the text as it is now: leave out `--hash`."));
         }
-        let mut findings = require_sound(runtime, &document.skill, name, "approved").await?;
+        require_sound(runtime, &document.skill, name, "approved").await?;
         if runtime.settings().secured_mode {
             review::require_private_key(runtime)?;
         }
-        let mut triggers = runtime.triggers(Some(name))?;
-        triggers.retain(|trigger| !trigger.declarative);
+        let reviewed = interruptible(runtime.review(&entry, document)).await??;
+        let mut triggers = reviewed.triggers.clone();
         if let Some(id) = self.triggers.iter().find(|id| !triggers.iter().any(|trigger| trigger.id == **id)) {
             return Err(Exit::FAILURE.because(format!("`{name}` has no registered trigger `{id}`")));
         }
@@ -77,23 +83,35 @@ impl Approve {
             .extract_if(.., |it| it.awaiting_approval && !takes_all && !self.triggers.contains(&it.id))
             .collect();
 
-        review::show_source(&entry, document)?;
-        // The errors that are left are the operator's to lift, and the summary says how.
-        findings.retain(|finding| finding.severity == Severity::Warning && finding.rule != "draft-with-trigger");
-        show_findings(Stream::Out, &findings, &document.skill, name)?;
-        review::show_summary(runtime, name, document, &triggers)?;
-
+        review::show(runtime, &reviewed)?;
         for Trigger { id, source, name, .. } in &left {
             note(&format!("the trigger `{} {name}` goes on waiting; `--trigger {id}` approves it", source.as_str()));
         }
         let waiting: Vec<_> = triggers.into_iter().filter(|it| it.awaiting_approval).collect();
         let needs_signature = runtime.keys().can_sign() && !runtime.is_signed(&entry);
-        if entry.clearance.is_ok() && document.hash == entry.current.hash && waiting.is_empty() && !needs_signature {
+        let standing = self.standing || (reviewed.standing && !self.no_standing);
+        let has_new_terms = self.standing || standing != reviewed.standing || reviewed.has_new_pins;
+        if reviewed.is_approved && waiting.is_empty() && !needs_signature && !has_new_terms {
             say(format!("`{name}` is already approved."))?;
             return Ok(Exit::SUCCESS);
         }
+        if standing {
+            let tests = if reviewed.tests.is_empty() {
+                "; it has no tests to hold them to"
+            } else {
+                " and pass its tests as they are now"
+            };
+            note(&format!("this approval is standing: edits run unreviewed if they add nothing to the above{tests}"));
+        }
         self.consent.require(runtime, &format!("Approve `{name}`?")).await?;
-        let approval = Approval { name: name.clone(), document: document.clone(), triggers: waiting, must_sign: false };
+        let approval = Approval {
+            name: name.clone(),
+            document: document.clone(),
+            triggers: waiting,
+            must_sign: false,
+            standing,
+            by: None,
+        };
         let version = interruptible(runtime.approve(approval)).await??.version;
         let done = if runtime.keys().can_sign() { "Approved and signed" } else { "Approved" };
         say(format!("{done} `{name}`, now version {version}. `skillfile execute {name}` runs it."))?;

@@ -64,7 +64,7 @@ impl Resume {
             None => Value::Null,
         };
         let decision = if self.skip { Some(Decision::Skip(result)) } else { self.retry.then_some(Decision::Retry) };
-        let record = interruptible(runtime.resume(&self.id, decision, self.effect.as_deref())).await??;
+        let record = interruptible(runtime.resume(&self.id, decision, self.effect.as_deref(), None)).await??;
         let exit = conclude(&record, self.json)?;
         // A decision that leaves others open has done what it was asked to.
         Ok(if self.effect.is_some() && record.status == RunStatus::Uncertain { Exit::SUCCESS } else { exit })
@@ -99,7 +99,7 @@ pub struct Confirm {
 impl Confirm {
     pub async fn run(self, runtime: &Runtime) -> Result {
         let (shown, denial) = (runtime.run_record(&self.id)?, self.deny.then(|| self.comment.unwrap_or_default()));
-        conclude(&interruptible(runtime.confirm(&shown, denial.as_deref())).await??, self.json)
+        conclude(&interruptible(runtime.confirm(&shown, denial.as_deref(), None)).await??, self.json)
     }
 }
 
@@ -112,7 +112,7 @@ pub struct Cancel {
 
 impl Cancel {
     pub async fn run(self, runtime: &Runtime) -> Result {
-        let (record, id) = (runtime.cancel(&self.id).await?, &self.id);
+        let (record, id) = (runtime.cancel(&self.id, None).await?, &self.id);
         super::execute::mention_uncertain(&record.uncertain_effects);
         match record.status {
             RunStatus::Cancelled => {

@@ -120,7 +120,7 @@ async fn converse(runtime: &Runtime, id: &str) -> Result<RunRecord> {
         let still_waits =
             |error: Error| error.remedy(format!("The run still waits; `skillfile confirm {id}` answers it."));
         let Some(agrees) = asked.unwrap_or(Ok(Some(false))).map_err(still_waits)? else { break };
-        record = interruptible(runtime.confirm(&record, (!agrees).then_some(""))).await??;
+        record = interruptible(runtime.confirm(&record, (!agrees).then_some(""), None)).await??;
     }
     Ok(record)
 }

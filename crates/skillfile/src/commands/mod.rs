@@ -3,6 +3,7 @@
 pub mod approve;
 pub mod compile;
 pub mod control;
+pub mod doctor;
 pub mod execute;
 pub mod format;
 pub mod hash;
@@ -12,6 +13,7 @@ pub mod lint;
 pub mod list;
 pub mod reapprove;
 pub mod replay;
+pub mod review;
 pub mod runs;
 pub mod serve;
 pub mod shell_audit;

@@ -47,7 +47,7 @@ impl Reapprove {
         say(format!("Marked Approved, with no valid signature: {skills}."))?;
         say("")?;
         for entry in &entries {
-            review::show_summary(runtime, &entry.name, &entry.current, &[])?;
+            review::show_summary(runtime, &interruptible(runtime.review(entry, &entry.current)).await??)?;
             if let Err(reason) = &entry.clearance {
                 output::note(&format!("`{}` cannot run now: {reason}", entry.name));
             }
@@ -62,7 +62,8 @@ impl Reapprove {
         let mut all_signed = true;
         for entry in &entries {
             let (name, document) = (entry.name.to_string(), entry.current.clone());
-            let approval = Approval { name, document, triggers: Vec::new(), must_sign: true };
+            let approval =
+                Approval { name, document, triggers: Vec::new(), must_sign: true, standing: false, by: None };
             match interruptible(runtime.approve(approval)).await? {
                 Ok(version) => say(format!("Signed `{}`, now version {}.", entry.name, version.version))?,
                 Err(error) => {

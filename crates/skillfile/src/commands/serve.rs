@@ -8,7 +8,7 @@ use skillfile_server::{HttpServer, Mode, serve_stdio};
 
 use crate::exit::{Exit, Result};
 use crate::logging;
-use crate::output::print;
+use crate::output::{Stream, print};
 use crate::signals::Signals;
 
 pub const HTTP_HELP: &str = "\
@@ -18,6 +18,14 @@ It also fires schedules, takes events and webhooks, and resumes the runs that a 
 Examples:
   skillfile serve
   skillfile serve --port 8080 --connectors ./staging.json";
+
+pub const DASHBOARD_HELP: &str = "\
+It does all that `serve` does, and prints a link that logs you in once. Whoever opens that link can approve skills,
+so keep the output from agents.
+
+Examples:
+  skillfile dashboard
+  skillfile dashboard --port 8080";
 
 pub const STDIO_HELP: &str = r#"It ends when stdin does, and fires no triggers.
 
@@ -59,10 +67,13 @@ impl Files {
 }
 
 pub async fn http(runtime: &Runtime, mode: Mode) -> Result {
-    let pages = if matches!(mode, Mode::Dashboard) { "There are no dashboard pages yet. " } else { "" };
     let _log = logging::start(runtime.settings());
     let server = HttpServer::bind(runtime.clone(), mode).await.map_err(|error| Exit::FAILURE.because(error))?;
     let stop = stop()?;
+    let file = runtime.settings().home.join("login-link");
+    // With nobody to read the output, there is nobody to tell either.
+    let link = server.login_link(move |link| _ = print(further_invitation(link, &file)));
+    let pages = link.map(|link| invitation(&link) + "\n").unwrap_or_default();
     print(format!(
         "skillfile {VERSION} serves MCP at {}/rpc\nHome: {}\n{pages}Ctrl-C stops it.",
         server.url(),
@@ -76,6 +87,21 @@ pub async fn stdio(runtime: &Runtime) -> Result {
     let _log = logging::start(runtime.settings());
     on_a_worker(serve_stdio(runtime.clone(), stop()?)).await?.map_err(|error| Exit::FAILURE.because(error))?;
     Ok(Exit::SUCCESS)
+}
+
+/// Anybody may ask for one, and a skill may be able to read a log. It can never read the home.
+fn further_invitation(link: &str, file: &std::path::Path) -> String {
+    if Stream::Out.is_terminal() {
+        return invitation(link);
+    }
+    match std::fs::write(file, format!("{link}\n")) {
+        Ok(()) => format!("A link to log in to the dashboard is in {}", file.display()),
+        Err(error) => format!("A link to log in could not be written to {}: {error}", file.display()),
+    }
+}
+
+fn invitation(link: &str) -> String {
+    format!("Log in to the dashboard with this link, which works once: {link}")
 }
 
 fn stop() -> Result<impl Future<Output = ()>> {

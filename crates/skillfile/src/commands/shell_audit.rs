@@ -28,9 +28,9 @@ impl ShellAudit {
         let mut needs_unsafe_shell = false;
         for entry in &entries {
             for manifest in entry.proposed.iter().chain([&entry.current]).map(|document| document.skill.manifest()) {
-                needs_unsafe_shell |= manifest.unsafe_shell > 0;
-                for binary in manifest.binaries {
-                    users.entry(binary).or_default().insert(&entry.name);
+                needs_unsafe_shell |= manifest.of(skillfile_lang::manifest::Kind::Script).next().is_some();
+                for binary in manifest.binaries() {
+                    users.entry(binary.to_owned()).or_default().insert(&entry.name);
                 }
             }
         }

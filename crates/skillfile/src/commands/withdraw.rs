@@ -60,7 +60,7 @@ impl Delete {
     }
 }
 
-fn warn_of(dependents: &[String]) {
+pub(super) fn warn_of(dependents: &[String]) {
     if !dependents.is_empty() {
         output::warn(&format!("these skills fail where they use it: {}", dependents.join(", ")));
     }

@@ -1,7 +1,7 @@
 //! All that is written to stdout and stderr.
 
 pub mod table;
-pub mod visible;
+pub use skillfile_lang::visible;
 pub mod words;
 
 use std::fmt::Display;

@@ -6,13 +6,24 @@ mod summary;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use skillfile_runtime::Runtime;
-pub use source::show_source;
+use skillfile_lang::lint::Severity;
+use skillfile_runtime::{Review, Runtime};
 pub use summary::show_summary;
 
+use crate::commands::lint::show_findings;
 use crate::exit::{Error, Exit, Result};
 use crate::output::{BOLD, Stream, visible};
 use crate::signals::interruptible;
+
+/// The text comes first, so that what it may touch is still on the screen at the question.
+pub fn show(runtime: &Runtime, review: &Review) -> Result<()> {
+    source::show_source(review)?;
+    // The other errors are the operator's to lift, and the summary says how.
+    let mut findings = review.lint.clone();
+    findings.retain(|it| it.blocks_storing() || (it.severity == Severity::Warning && it.rule != "draft-with-trigger"));
+    show_findings(Stream::Out, &findings, &review.document.skill, &review.name)?;
+    show_summary(runtime, review)
+}
 
 #[derive(clap::Args)]
 pub struct Consent {

@@ -19,7 +19,11 @@ fn it_shows_all_that_the_skill_may_touch() {
     let home = home.env("SKILLSCRIPT_FS_ALLOWLIST", &work).stored("s", "Draft", &body);
     home.run(&["approve", "s"])
         .exits(0)
-        .shows(&["Runs programs  echo\n                 uname", "Uses secrets   DOOR", "Sends to       ops"])
+        .shows(&[
+            "Runs programs  echo {{secret.DOOR}}\n                 uname",
+            "Uses secrets   DOOR (given to echo)",
+            "Sends to       ops",
+        ])
         .shows(&["Uses skills    child", "Has triggers   cron 0 6 * * *", "Autonomous     yes", "Reads files"])
         .shows(&["the program uname:", "/../out`: it is outside the allowlist", "SKILLSCRIPT_SECRET_DOOR", "warning["])
         .lacks("the program echo")

@@ -49,6 +49,7 @@ fn json_and_trace_give_the_id_of_the_record() {
 #[test]
 fn a_draft_is_refused_by_name_and_has_no_effect_by_path() {
     let home = Home::new().allow("touch").stored("s", "Draft", "emit(text=\"before\")\nshell(command=\"touch made\")");
+    let home = home.env("SKILLSCRIPT_FS_ALLOWLIST", ".");
     home.run(&["execute", "s"]).exits(1).prints("").complains(&["skillfile approve s"]);
     home.run(&["execute", "../home/skills/s.skill.md"]).exits(1).prints("before\n");
     assert!(!home.path("work/made").exists());

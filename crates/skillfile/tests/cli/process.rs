@@ -69,7 +69,7 @@ fn a_signal_kills_the_commands_whole_group_and_is_recorded() {
     for (signal, code) in [(Signal::INT, 130), (Signal::TERM, 143), (Signal::HUP, 129)] {
         // The grandchild holds a named pipe open, so the end of that is its death.
         let home = Home::new().allow("sh").skill("s", "shell(command=\"sh job\")");
-        let home = home.file("work/job", "sleep 600 > alive &\nwait\n");
+        let home = home.env("SKILLSCRIPT_FS_ALLOWLIST", ".").file("work/job", "sleep 600 > alive &\nwait\n");
         Running::start(home.program("mkfifo", &["alive"])).finish().exits(0);
         let mut running = Running::start(home.command(&["execute", "s"]));
         let alive = fs::File::open(home.path("work/alive")).unwrap();

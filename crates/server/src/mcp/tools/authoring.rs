@@ -176,6 +176,9 @@ async fn write(Call { runtime, arguments, caller, .. }: Call<'_>) -> Outcome {
             if version.change == Some(Change::Proposed) { " Until then, the skill stays as it was." } else { "" };
         result["next"] = format!("Ask a person to run `skillfile approve {name}`.{meanwhile}").into();
     }
+    if !written.held_back.is_empty() {
+        result["not_covered_by_standing_approval"] = json!(written.held_back);
+    }
     if !written.findings.is_empty() {
         result["diagnostics"] = diagnostics(&written.findings);
     }

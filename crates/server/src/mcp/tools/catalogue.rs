@@ -121,9 +121,10 @@ async fn preflight(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     let (document, headers) = (&entry.current, &entry.current.skill.headers);
     let contract = document.contract();
     let manifest = document.skill.manifest();
-    let tools =
-        futures_util::future::join_all(manifest.tools.iter().map(|(connector, tool)| runtime.tool(connector, tool)))
-            .await;
+    let tools = futures_util::future::join_all(
+        manifest.tools().into_iter().map(|(connector, tool)| runtime.tool(connector, tool)),
+    )
+    .await;
     let tools: Vec<_> = tools.into_iter().flatten().collect();
     let (name, limit) = (entry.name.clone(), arguments.limit("fire_limit", 20));
     let recent_fires = runtime.blocking(move |runtime| runtime.fires(&name, limit, false)).await?;
@@ -134,6 +135,14 @@ async fn preflight(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     }
     if let Some(proposed) = &entry.proposed {
         approval["pending_version"] = proposed.version().into();
+    }
+    let reviewed = entry.clone();
+    if let Some(rejection) =
+        runtime.blocking(move |runtime| runtime.rejection(&reviewed.name, reviewed.newest())).await?
+    {
+        let version = entry.newest().version();
+        approval["rejection"] =
+            json!({ "version": version, "comment": rejection.detail, "by": rejection.by, "at_ms": rejection.at_ms });
     }
     let mut metadata = json!({
         "name": entry.name, "version": document.version(), "content_hash": document.hash, "status": document.status(),
