@@ -180,6 +180,7 @@ fn run_in_home(command: Command) -> Result {
         _ => (Builder::new_current_thread(), Overrides::default()),
     };
     let config = Config::load(&overrides).map_err(|error| Exit::FAILURE.because(error))?;
+    crate::signals::keep_exit_statuses().map_err(|error| Exit::UNEXPECTED.because(error))?;
     let executor = executor.enable_all().thread_stack_size(WORKER_STACK_BYTES).build();
     // Dropping it would wait for any thread that still reads stdin.
     let executor = Box::leak(Box::new(executor.map_err(|error| Exit::UNEXPECTED.because(error))?));

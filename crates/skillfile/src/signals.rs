@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 
-use libc::{SIGHUP, SIGINT, SIGTERM};
+use libc::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::exit::{Exit, Result};
@@ -29,7 +29,7 @@ impl Signals {
             }
             signal(SignalKind::from_raw(number))
         };
-        let numbers = [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup()).then_some(SIGHUP));
+        let numbers = [SIGINT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP));
         let listeners: io::Result<_> = numbers.map(listen).collect();
         listeners.map(Self).map_err(|error| Exit::UNEXPECTED.because(format!("cannot listen for signals: {error}")))
     }
@@ -60,11 +60,16 @@ pub async fn interruptible<T>(work: impl Future<Output = T>) -> Result<T> {
     result.filter(|_| caught == 0).ok_or_else(|| Exit::signalled(caught).because("interrupted"))
 }
 
+/// A parent may leave SIGCHLD ignored, and the kernel would then throw away the exit status of every command.
+pub fn keep_exit_statuses() -> io::Result<()> {
+    if is_ignored(SIGCHLD) { signal_hook::flag::register(SIGCHLD, Arc::default()).map(drop) } else { Ok(()) }
+}
+
 #[expect(unsafe_code, reason = "no safe interface tells whether a signal is ignored")]
-fn is_under_nohup() -> bool {
+fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills in the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }

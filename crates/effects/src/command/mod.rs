@@ -1,6 +1,7 @@
 //! Runs one program to its end, and leaves nothing of its process group behind.
 
 mod capture;
+mod exit;
 mod family;
 mod group;
 mod program;
@@ -14,9 +15,9 @@ use std::process::{ExitStatus, Stdio};
 
 use rustix::io::Errno;
 use rustix::process::Pid;
-use tokio::signal::unix::{SignalKind, signal};
 
 use capture::{Pipe, STDERR_TAIL};
+use exit::Exit;
 pub use family::{Family, kill_orphans};
 use group::Group;
 pub use program::locate;
@@ -80,7 +81,7 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
 
     // Given a path with a slash, std spawns without copying this process's page tables. Given a bare name, it forks.
     let path = locate(program, spec.env)?;
-    let mut exits = signal(SignalKind::child()).map_err(failed)?;
+
     let (mut stdout, stdout_writer) = Pipe::new().map_err(failed)?;
     let (mut stderr, stderr_writer) = Pipe::new().map_err(failed)?;
     let mut command = std::process::Command::new(&path);
@@ -102,15 +103,17 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
         let pid = Pid::from_child(&leader);
         let group = Group::new(leader);
         register(pid);
-        Ok((group, Tether::tie(pid)?))
+        Ok((group, pid, Tether::tie(pid)?))
     };
     let started = match spec.sandbox {
         Some(sandbox) => sandbox.confined(program, start).await,
         None => Ok(start()),
     };
-    let (mut group, _tether) = started
+    let (mut group, pid, _tether) = started
         .map_err(|cause| CommandError::Sandbox { program: program.clone(), cause })?
         .map_err(|cause| explain(program, spec.argv, cause))?;
+
+    let mut exit = Exit::of(pid).map_err(failed)?;
 
     // The leader's exit ends the run. The end of the pipes cannot: a process that left the group may hold them open.
     let mut status = None;
@@ -118,7 +121,7 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
         tokio::select! {
             read = stdout.read(), if stdout.is_open() => read.map_err(failed)?,
             read = stderr.read(), if stderr.is_open() => read.map_err(failed)?,
-            _ = exits.recv() => status = group.finish_if_exited().map_err(failed)?,
+            hint = exit.hinted() => status = hint.and_then(|()| group.finish_if_exited()).map_err(failed)?,
         }
         if status.is_some() {
             stdout.read_pending().and_then(|()| stderr.read_pending()).map_err(failed)?;

@@ -85,6 +85,13 @@ fn a_signal_kills_the_commands_whole_group_and_is_recorded() {
 }
 
 #[test]
+fn commands_work_under_a_parent_that_ignores_sigchld() {
+    let home = Home::new().allow("echo").skill("s", "shell(command=\"echo done\")");
+    let command = home.program("bash", &["-c", "trap '' CHLD; exec \"$SKILLFILE\" execute s"]);
+    Running::start(command).finish().exits(0).prints("done\n");
+}
+
+#[test]
 fn nohup_is_respected() {
     let home = Home::new().allow("sh").skill("s", "shell(command=\"sh job\")\nemit(text=\"done\")");
     let home = home.file("work/job", "kill -HUP $PPID; sleep 0.2");
