@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::value::{Text, Value};
@@ -56,6 +58,12 @@ impl Failure {
             && !self.uncertain
             && !self.permanent
             && self.retry_after_ms.is_none_or(|ms| ms <= LONGEST_RETRY_AFTER_MS)
+    }
+
+    /// With the pause that the other side has asked for, if it has.
+    #[must_use]
+    pub fn retry_after(self, pause: Option<Duration>) -> Self {
+        Self { retry_after_ms: pause.map(|pause| pause.as_millis().min(1 << 40) as u64), ..self }
     }
 
     #[must_use]

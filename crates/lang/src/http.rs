@@ -57,12 +57,7 @@ impl Request {
         // Apart from 503, a server or a gateway says this whether or not the change was made.
         let uncertain = is_mutation(self.method) && status >= 500 && status != 503;
         let permanent = is_mutation(self.method) && status < 500 && !matches!(status, 408 | 425 | 429);
-        Err(Failure {
-            uncertain,
-            permanent,
-            retry_after_ms: retry_after.map(|it| it.as_millis().min(1 << 40) as u64),
-            ..failure
-        })
+        Err(Failure { uncertain, permanent, ..failure.retry_after(retry_after) })
     }
 }
 

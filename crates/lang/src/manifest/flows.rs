@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::items::Payload;
 use super::origins::{Origin, Origins, Variables};
 use super::sinks::{Sink, Sinks};
-use super::{Item, Kind};
+use super::{Item, Kind, Manifest};
 use crate::builtin::Builtin;
 use crate::suggest::excerpt;
 use crate::tree::{AMBIENT, Action, Call, ERROR_CONTEXT, InputType, Op, OpKind, OutputKind, STATE, Skill, Target};
@@ -46,7 +46,7 @@ struct Tracer<'a> {
     runs_programs: bool,
     confirmed: HashSet<usize>,
     emitted: Origins,
-    /// Of every value that an op has given, any of which may be the last.
+    /// The private ones of every value so far. Any of those may be the last result, or be quoted by an error.
     results: Origins,
     output_slot: usize,
 }
@@ -59,14 +59,14 @@ struct Place {
     is_confirmed: bool,
 }
 
-pub(super) fn trace(skill: &Skill, surroundings: &dyn Surroundings) -> Traced {
+pub(super) fn trace(skill: &Skill, manifest: &Manifest, surroundings: &dyn Surroundings) -> Traced {
     let mut tracer = Tracer {
         skill,
         surroundings,
         variables: Variables::new(skill),
         sinks: Sinks::default(),
         payloads: HashMap::new(),
-        runs_programs: skill.manifest().items.iter().any(|it| {
+        runs_programs: manifest.items.iter().any(|it| {
             matches!(it.kind, Kind::Program | Kind::Script)
                 || (it.kind == Kind::Skill && !surroundings.is_inert(&it.subject))
         }),
@@ -92,11 +92,11 @@ impl Tracer<'_> {
         for &index in &order {
             place.is_confirmed = self.target(&skill.targets[index], place);
         }
-        let ordered: HashSet<_> = order.into_iter().collect();
+        let ordered: HashSet<_> = order.iter().copied().collect();
         for (_, target) in skill.targets.iter().enumerate().filter(|(index, _)| !ordered.contains(index)) {
             self.target(target, Place { is_certain: false, in_loop: false, is_confirmed: false });
         }
-        self.outputs(place.is_confirmed);
+        self.outputs(&order, place.is_confirmed);
     }
 
     fn start(&mut self) {
@@ -140,7 +140,6 @@ impl Tracer<'_> {
         let source = self.variables.source("an error's message".to_owned(), "error".to_owned(), None);
         let mut quoted = self.results.clone();
         self.variables.spend(quoted.len());
-        quoted.retain(|origin| matches!(origin, Origin::Private(_)));
         quoted.insert(Origin::Untrusted(source));
         self.variables.replace(ERROR_CONTEXT, quoted);
         self.block(handler, place);
@@ -154,7 +153,6 @@ impl Tracer<'_> {
             match &op.kind {
                 OpKind::Set { var, value, .. } => {
                     let origins = self.variables.of_value(value);
-
                     self.give(Some(var.slot), origins, place.is_certain);
                 }
                 OpKind::Append { var, value } => {
@@ -257,7 +255,6 @@ impl Tracer<'_> {
             (_, Kind::Program | Kind::Script) => (format!("the output of `{subject}`"), true),
             (_, Kind::Read) => (format!("the file `{subject}`"), true),
             (_, Kind::Tool) => (format!("the result of `{subject}`"), true),
-
             (_, Kind::Skill) => (format!("the result of the skill `{subject}`"), !is_inert),
             (Action::Http(_), _) => {
                 let mut has_secret = false;
@@ -286,10 +283,10 @@ impl Tracer<'_> {
         given
     }
 
-    fn outputs(&mut self, is_confirmed: bool) {
+    fn outputs(&mut self, order: &[usize], is_confirmed: bool) {
         let (skill, headers) = (self.skill, &self.skill.headers);
         let is_emit = |op: &Op| matches!(op.kind, OpKind::Emit(_));
-        let always_emits = skill.order().targets.iter().any(|&it| skill.targets[it].body.iter().any(is_emit));
+        let always_emits = order.iter().any(|&it| skill.targets[it].body.iter().any(is_emit));
         let body = match &skill.template {
             Some(template) => self.variables.of_text(template),
             None if always_emits => self.emitted.clone(),

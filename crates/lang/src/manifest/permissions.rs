@@ -18,6 +18,9 @@ pub struct Permission {
     /// `spelt`, and all that qualifies it.
     pub what: String,
     pub spelt: String,
+    /// The qualifiers alone.
+    #[serde(skip)]
+    pub note: String,
     /// The child that has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,
@@ -36,10 +39,11 @@ pub struct Assessment {
 impl Skill {
     /// Of its own text. The caller adds those of its children.
     pub fn assess(&self, surroundings: &dyn Surroundings) -> Assessment {
-        let traced = flows::trace(self, surroundings);
+        let manifest = self.manifest();
+        let traced = flows::trace(self, &manifest, surroundings);
         let mut merged = BTreeMap::<(Kind, String), Permission>::new();
         // The model has a line of its own.
-        for item in self.manifest().items.into_iter().filter(|it| !(it.kind == Kind::Builtin && it.subject == "llm")) {
+        for item in manifest.items.into_iter().filter(|it| !(it.kind == Kind::Builtin && it.subject == "llm")) {
             let (key, Item { kind, spelt, subject, note, at, .. }) = (item.identity(), item);
             let mut notes = Vec::from_iter((!note.is_empty()).then_some(note));
             if kind == Kind::Tool
@@ -63,9 +67,17 @@ impl Skill {
             } else {
                 keys.insert(format!("{key}\runconfirmed"));
             }
-            let what = if notes.is_empty() { spelt.clone() } else { format!("{spelt} ({})", notes.join("; ")) };
-            let blank =
-                Permission { kind, what: what.clone(), spelt, via: None, lines: Vec::new(), keys: BTreeSet::new() };
+            let note = notes.join("; ");
+            let what = if note.is_empty() { spelt.clone() } else { format!("{spelt} ({note})") };
+            let blank = Permission {
+                kind,
+                what: what.clone(),
+                spelt,
+                note,
+                via: None,
+                lines: Vec::new(),
+                keys: BTreeSet::new(),
+            };
             let permission = merged.entry((kind, what)).or_insert(blank);
             permission.keys.extend(keys);
             permission.lines.push(self.position(at).line);
@@ -79,7 +91,8 @@ impl Skill {
         let key = |caller: Caller| format!("{:?}\n{}", Kind::Caller, caller.as_str());
         let keys = Caller::ALL.into_iter().flat_map(|it| [key(it), key(it) + "\runconfirmed"]).collect();
         let (what, spelt) = ("anybody".to_owned(), "anybody".to_owned());
-        let anybody = Permission { kind: Kind::Caller, what, spelt, via: None, lines: Vec::new(), keys };
+        let anybody =
+            Permission { kind: Kind::Caller, what, spelt, note: String::new(), via: None, lines: Vec::new(), keys };
         self.headers.invocable_by.is_empty().then_some(anybody)
     }
 }

@@ -94,10 +94,7 @@ impl Runtime {
 }
 
 pub(super) fn connector_failure(error: ConnectorError) -> Failure {
-    Failure {
-        retry_after_ms: error.retry_after.map(|pause| pause.as_millis().min(1 << 40) as u64),
-        ..Failure::op(error)
-    }
+    Failure::op(&error).retry_after(error.retry_after)
 }
 
 fn file_failure(error: FileError) -> Failure {

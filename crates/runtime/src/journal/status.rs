@@ -56,8 +56,8 @@ words! {
         Queued = "queued",
         Running = "running",
         /// It is at a `confirm`.
- Waiting = "waiting",
-/// It was cut off in an effect that may have taken place. A person decides.
+        Waiting = "waiting",
+        /// It was cut off in an effect that may have taken place. A person decides.
         Uncertain = "uncertain",
         /// It was cut off between effects, and goes on only if a person says so.
         Interrupted = "interrupted",

@@ -24,6 +24,17 @@ pub enum Decision {
     Skip(Value),
 }
 
+impl Decision {
+    /// With the result as a person has typed it: JSON, or else text. What opens like a list or an object must be one.
+    pub fn skip_with(typed: Option<&str>) -> Result<Self, String> {
+        let Some(text) = typed else { return Ok(Self::Skip(Value::Null)) };
+        match Value::from_json(text) {
+            Err(error) if text.trim_start().starts_with(['{', '[']) => Err(format!("is not JSON: {error}")),
+            parsed => Ok(Self::Skip(parsed.unwrap_or_else(|_| text.into()))),
+        }
+    }
+}
+
 impl RunRecord {
     /// The effects that a person has to decide on.
     pub fn in_doubt(&self) -> impl Iterator<Item = &EffectRecord> {

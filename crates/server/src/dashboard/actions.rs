@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use skillfile_lang::Value;
 use skillfile_runtime::{
     Approval, Decision, Document, Door, Error, Request, RunFilter, RunRecord, RunStatus, RunSummary, Runtime, Subject,
     Trigger, unix_ms,
@@ -118,7 +117,10 @@ impl Call {
         let (shown, runtime) = (self.shown_run().await?, self.runtime.clone());
         let decision = match self.form.get("decision") {
             Some("retry") => Some(Decision::Retry),
-            Some("skip") => Some(Decision::Skip(self.form.get("result").map_or(Ok(Value::Null), result)?)),
+            Some("skip") => Some(
+                Decision::skip_with(self.form.get("result"))
+                    .map_err(|it| Refusal::new(400, format!("the result {it}")))?,
+            ),
             _ => None,
         };
         let (go, key) = (path("runs", &shown.trace_id), self.form.get("effect").map(str::to_owned));
@@ -170,16 +172,6 @@ impl Call {
             }
         });
         tokio::time::timeout(PATIENCE, task).await.ok()?.ok()?
-    }
-}
-
-/// JSON, or else text, as `resume --result` reads it.
-fn result(text: &str) -> Result<Value, Refusal> {
-    match Value::from_json(text) {
-        Err(error) if text.trim_start().starts_with(['{', '[']) => {
-            Err(Refusal::new(400, format!("the result is not JSON: {error}")))
-        }
-        parsed => Ok(parsed.unwrap_or_else(|_| text.into())),
     }
 }
 

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use skillfile_runtime::{Approval, Runtime, Trigger};
 
-use super::lint::require_sound;
+use super::lint::refuse_unsound;
 use crate::exit::{Error, Exit, Result};
 use crate::output::{note, say};
 use crate::review::{self, Consent};
@@ -68,11 +68,12 @@ impl Approve {
             let cause = format!("`{name}` was not approved: its hash is {}, not {hash}", document.hash);
             return Err(Exit::FAILURE.because(cause).remedy("Read the text as it is now: leave out `--hash`."));
         }
-        require_sound(runtime, &document.skill, name, "approved").await?;
+        let reviewed = interruptible(runtime.review(&entry, document)).await??;
+        refuse_unsound(&reviewed.lint, &document.skill, name, "approved")?;
         if runtime.settings().secured_mode {
             review::require_private_key(runtime)?;
         }
-        let reviewed = interruptible(runtime.review(&entry, document)).await??;
+
         let mut triggers = reviewed.triggers.clone();
         if let Some(id) = self.triggers.iter().find(|id| !triggers.iter().any(|trigger| trigger.id == **id)) {
             return Err(Exit::FAILURE.because(format!("`{name}` has no registered trigger `{id}`")));

@@ -1,6 +1,5 @@
 //! `resume`, `confirm` and `cancel`
 
-use skillfile_lang::Value;
 use skillfile_runtime::{Decision, RunRecord, RunStatus, Runtime};
 
 use super::show::timeline;
@@ -56,14 +55,9 @@ pub struct Resume {
 
 impl Resume {
     pub async fn run(self, runtime: &Runtime) -> Result {
-        let result = match self.result.as_deref().map(|text| (text, Value::from_json(text))) {
-            Some((text, Err(error))) if text.trim_start().starts_with(['{', '[']) => {
-                return Err(Exit::USAGE.because(format!("--result is not JSON: {error}")));
-            }
-            Some((text, parsed)) => parsed.unwrap_or_else(|_| text.into()),
-            None => Value::Null,
-        };
-        let decision = if self.skip { Some(Decision::Skip(result)) } else { self.retry.then_some(Decision::Retry) };
+        let skip =
+            Decision::skip_with(self.result.as_deref()).map_err(|it| Exit::USAGE.because(format!("--result {it}")))?;
+        let decision = if self.skip { Some(skip) } else { self.retry.then_some(Decision::Retry) };
         let record = interruptible(runtime.resume(&self.id, decision, self.effect.as_deref(), None)).await??;
         let exit = conclude(&record, self.json)?;
         // A decision that leaves others open has done what it was asked to.

@@ -72,9 +72,13 @@ pub fn show_findings(stream: Stream, findings: &[Finding], skill: &Skill, origin
 /// The findings, unless the author has something to mend first: then that is shown, and the skill is not `done`.
 pub async fn require_sound(runtime: &Runtime, skill: &Skill, origin: &str, done: &str) -> Result<Vec<Finding>> {
     let findings = interruptible(runtime.lint(skill)).await?;
+    refuse_unsound(&findings, skill, origin, done).map(|()| findings)
+}
+
+pub fn refuse_unsound(findings: &[Finding], skill: &Skill, origin: &str, done: &str) -> Result<()> {
     let errors: Vec<_> = findings.iter().filter(|finding| finding.blocks_storing()).cloned().collect();
     if errors.is_empty() {
-        return Ok(findings);
+        return Ok(());
     }
     show_findings(Stream::Err, &errors, skill, origin)?;
     Err(Exit::FAILURE

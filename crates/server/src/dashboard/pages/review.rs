@@ -112,11 +112,8 @@ fn permissions(review: &Review, is_edit: bool) -> Markup {
 
 /// The thing itself, and under it what qualifies it.
 fn described(permission: &Permission) -> Markup {
-    let rest = permission.what.strip_prefix(permission.spelt.as_str());
-    match rest.and_then(|rest| rest.strip_prefix(" (")?.strip_suffix(')')) {
-        Some(note) => html! { span.what { code { (exact(&permission.spelt)) } small.muted.word { (exact(note)) } } },
-        None => html! { span.what { code { (exact(&permission.what)) } } },
-    }
+    let Permission { spelt, note, .. } = permission;
+    html! { span.what { code { (exact(spelt)) } @if !note.is_empty() { small.muted.word { (exact(note)) } } } }
 }
 
 fn flows(review: &Review, is_edit: bool) -> Markup {
