@@ -175,6 +175,14 @@ def test_an_edit_shows_what_is_new_and_its_rejection_reaches_the_agent(home, pag
     assert '"id"' not in home.file("job").read_text()
 
 
+def test_an_edit_that_admits_more_callers_shows_that(home, page):
+    home.install("job", 'emit(text="a")', headers=["Invocable-By: user"])
+    log_in(home, page)
+    home.tool("skill_write", name="job", source=skill("job", 'emit(text="a")'), overwrite=True)
+    page.goto(f"{home.url}/review/job")
+    expect(page.locator(".permissions .added")).to_have_text([re.compile("anybody.*New")])
+
+
 def test_a_text_that_changed_while_the_page_was_open_is_not_approved(home, page):
     home.install("job", 'emit(text="harmless")', status="Draft")
     log_in(home, page)

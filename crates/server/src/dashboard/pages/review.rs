@@ -80,7 +80,11 @@ fn permissions(review: &Review, is_edit: bool) -> Markup {
         .manifest
         .iter()
         .map(|it| (it, if is_edit && review.added.iter().any(|added| is_same(added, it)) { "added" } else { "" }));
-    for (permission, change) in held.chain(review.removed.iter().map(|it| (it, "removed"))) {
+    // That anybody may run it is in no manifest, and still has to show where it is new.
+    let unlisted = review.added.iter().filter(|added| !review.manifest.iter().any(|it| is_same(added, it)));
+    for (permission, change) in
+        held.chain(unlisted.map(|it| (it, "added"))).chain(review.removed.iter().map(|it| (it, "removed")))
+    {
         match groups.iter_mut().find(|(label, _)| *label == permission.kind.label()) {
             Some((_, group)) => group.push((permission, change)),
             None => groups.push((permission.kind.label(), vec![(permission, change)])),
