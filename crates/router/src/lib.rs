@@ -1,0 +1,41 @@
+//! Chooses a skill for a request, cheapest step first: templates and keywords, similarity, then embeddings.
+//! It abstains rather than guess. It does no I/O: the caller fetches the embeddings.
+
+mod automaton;
+mod clause;
+mod decision;
+mod embeddings;
+mod examples;
+mod features;
+mod halves;
+mod keywords;
+mod lexicon;
+mod literal;
+mod negation;
+mod phrases;
+mod postings;
+mod profile;
+mod ranking;
+mod request;
+mod router;
+mod similarity;
+mod template;
+#[cfg(test)]
+mod tests;
+mod text;
+mod value;
+
+pub use decision::{Basis, Candidate, Choice, Decision, KeywordHit};
+pub use embeddings::Embeddings;
+pub use phrases::Phrases;
+pub use router::Router;
+pub use template::slots;
+
+/// What the router knows of one skill. Keywords and examples may have slots, as in `weather in {CITY}`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Route {
+    pub name: String,
+    pub description: String,
+    pub keywords: Vec<String>,
+    pub examples: Vec<String>,
+}
