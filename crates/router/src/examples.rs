@@ -10,9 +10,9 @@ use crate::request::Request;
 use crate::template::{Fit, Template, is_optional};
 use crate::text::{Kind, Text, chain};
 
-pub struct Examples([Half; 2]);
+pub struct Examples(Vec<Part>);
 
-struct Half {
+struct Part {
     /// Sorted by the id of the example's words.
     plain: Vec<(u64, usize)>,
     slotted: Automaton<(usize, Template)>,
@@ -20,13 +20,28 @@ struct Half {
 
 impl Examples {
     pub fn new(routes: &[Route]) -> Self {
-        Self(in_halves(routes, Half::new))
+        Self(in_halves(routes, |first, routes| Part::new(first, routes, |_| true)).into())
+    }
+
+    /// Good for this request only, and much quicker to build: it leaves out ASCII examples that lack its longest word.
+    pub fn for_one(routes: &[Route], request: &Request) -> Self {
+        // "dont" may be written with an apostrophe.
+        let words =
+            request.core().map(|at| request.text.word(at)).filter(|word| !word.contains("nt") && !is_optional(word));
+        let longest = words.max_by_key(|word| word.len()).unwrap_or_default();
+        let mut lower = String::new();
+        let may_match = |example: &str| {
+            example.clone_into(&mut lower);
+            lower.make_ascii_lowercase();
+            !lower.is_ascii() || lower.contains('{') || lower.contains(longest)
+        };
+        Self(vec![Part::new(0, routes, may_match)])
     }
 
     /// The routes that have the request as an example without slots.
     pub fn equal_to(&self, request: &Request) -> impl Iterator<Item = usize> {
         let wanted = wording(&request.text, request.core());
-        self.0.iter().flat_map(move |Half { plain, .. }| {
+        self.0.iter().flat_map(move |Part { plain, .. }| {
             let from = plain.partition_point(|&(id, _)| Some(id) < wanted);
             plain.iter().skip(from).take_while(move |&&(id, _)| Some(id) == wanted).map(|&(_, route)| route)
         })
@@ -35,7 +50,7 @@ impl Examples {
     /// Each example with slots that the whole request fits: its route, its length, and how it fits.
     pub fn filled_by(&self, request: &Request) -> Vec<(usize, u32, Fit)> {
         let mut fits = Vec::new();
-        for Half { slotted, .. } in &self.0 {
+        for Part { slotted, .. } in &self.0 {
             for (route, template) in slotted.first_mentions(&request.text).iter().flat_map(|it| slotted.values(it)) {
                 let fit = template.fit(request).filter(|fit| request.is_only(&fit.span) && !fit.is_negated);
                 fits.extend(fit.map(|fit| (*route, template.length, fit)));
@@ -45,12 +60,12 @@ impl Examples {
     }
 }
 
-impl Half {
-    fn new(first: usize, routes: &[Route]) -> Self {
+impl Part {
+    fn new(first: usize, routes: &[Route], mut is_wanted: impl FnMut(&str) -> bool) -> Self {
         let (mut plain, mut slotted) = (Vec::new(), Automaton::with_capacity(0));
         let mut text = Text::default();
         for (index, route) in (first..).zip(routes) {
-            for example in &route.examples {
+            for example in route.examples.iter().filter(|example| is_wanted(example)) {
                 if let Some(template) = Template::parse(example) {
                     let anchor = template.anchor().to_vec();
                     slotted.insert(&anchor, (index, template));

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Route;
 use crate::decision::{Basis, Candidate, Choice, Decision, Inputs, KeywordHit};
@@ -28,11 +29,18 @@ pub struct Router {
     keywords: OnceLock<Keywords>,
     examples: OnceLock<Examples>,
     similarity: OnceLock<Similarity>,
+    has_routed: AtomicBool,
 }
 
 impl Router {
     pub fn new(routes: Vec<Route>) -> Self {
-        Self { routes, keywords: OnceLock::new(), examples: OnceLock::new(), similarity: OnceLock::new() }
+        Self {
+            routes,
+            keywords: OnceLock::new(),
+            examples: OnceLock::new(),
+            similarity: OnceLock::new(),
+            has_routed: AtomicBool::new(false),
+        }
     }
 
     pub fn routes(&self) -> &[Route] {
@@ -102,7 +110,10 @@ impl Router {
     fn decide(&self, text: &str, embedded: Option<Vec<f32>>) -> Decision {
         let request = Request::new(text);
         let hits = self.hits(&request);
-        let examples = self.examples.get_or_init(|| Examples::new(&self.routes));
+        // A command-line run has only one request, which does not repay an index of all examples.
+        let for_one =
+            (!self.has_routed.swap(true, Ordering::Relaxed)).then(|| Examples::for_one(&self.routes, &request));
+        let examples = for_one.as_ref().unwrap_or_else(|| self.examples.get_or_init(|| Examples::new(&self.routes)));
         let matches = literal::matches(&self.routes, &request, &hits, examples);
         let tied = matches.chunk_by(|a, b| a.strength == b.strength).next().unwrap_or_default();
         if let ([best], [_, others @ ..]) = (tied, matches.as_slice()) {

@@ -94,6 +94,22 @@ fn a_keyword_beats_similarity_and_a_whole_example_beats_a_keyword() {
 }
 
 #[test]
+fn the_first_request_finds_the_same_examples_as_later_ones() {
+    for (example, text) in [
+        ("Don't go", "dont go"),
+        ("ＨＥＬＰ me", "help me"),
+        ("Sign-Up NOW", "please ｓｉｇｎ up now!"),
+        ("a b", "a, b"),
+        ("ping {A}", "ping example"),
+    ] {
+        let router = Router::new(vec![route("s1", "", &[], &[example])]);
+        for _ in 0..2 {
+            assert_eq!(chosen(&router, text), Some(("s1", Basis::Template)), "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_tie_goes_to_the_first_by_keyword_and_to_similarity_or_nobody_by_route() {
     let router = Router::new(vec![
         route("zeta", "", &["playa"], &["reserva un hotel con piscina"]),
