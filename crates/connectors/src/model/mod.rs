@@ -1,38 +1,40 @@
 //! A language model behind one of four provider APIs.
 
-mod answer;
+mod embeddings;
 mod provider;
+mod retry;
+mod wire;
 
 use std::sync::OnceLock;
 
-use genai::chat::{ChatRequest, JsonSpec};
-use serde_json::{Value, json};
 use skillfile_config::{ModelConfig, ModelProvider};
+use skillfile_lang::Value;
+use skillfile_lang::chat::{Conversation, Message, Turn};
 
-use self::provider::Provider;
+use self::provider::{Provider, unexpected};
+use self::retry::Policy;
+use self::wire::{Ask, End, Purpose, Reply};
 use crate::error::{ConnectorError, Result};
 use crate::redact::Redactor;
-use crate::web::{client_for, network_error, read_body, status_error};
 
-/// The configured model provider. It sets no time limit: drop a future to end its request.
+/// The configured model provider. It sets no time limit: drop a future to end its request and its retries.
 pub struct Model {
     config: ModelConfig,
-    connection: OnceLock<Result<Connection>>,
-}
-
-struct Connection {
-    provider: Provider,
-    http: reqwest::Client,
-    chat: genai::Client,
+    provider: OnceLock<Result<Provider>>,
 }
 
 impl Model {
     /// Does no I/O.
     pub fn new(config: ModelConfig) -> Self {
-        Self { config, connection: OnceLock::new() }
+        Self { config, provider: OnceLock::new() }
     }
 
-    /// The answer to one user message, from `model` or the default one. It may be empty.
+    /// The default model.
+    pub fn name(&self) -> &str {
+        &self.config.default_model
+    }
+
+    /// The answer to one user message, from `model` or the default one. It may be empty. Nothing is retried.
     pub async fn complete(&self, prompt: &str, model: Option<&str>, max_tokens: Option<u32>) -> Result<String> {
         self.complete_as(prompt, model, max_tokens, None).await
     }
@@ -43,70 +45,55 @@ impl Model {
         prompt: &str,
         model: Option<&str>,
         max_tokens: Option<u32>,
-        schema: Option<&Value>,
+        schema: Option<&serde_json::Value>,
     ) -> Result<String> {
-        let model = model.unwrap_or(&self.config.default_model);
-        let completion = async {
-            let Connection { provider, chat, .. } = self.connection()?;
-            let mut options = provider.options(model, max_tokens).with_capture_raw_body(true);
-            match schema {
-                Some(schema) if self.config.provider == ModelProvider::Ollama => {
-                    let (messages, limit) =
-                        (json!([{ "role": "user", "content": prompt }]), max_tokens.map(|it| ("num_predict", it)));
-                    let options: Value = limit.into_iter().collect();
-                    return self.ask_ollama(json!({ "model": model, "messages": messages, "stream": false, "format": schema, "options": options })).await;
-                }
-                Some(schema) => options.response_format = Some(JsonSpec::new("answer", schema.clone()).into()),
-                None => {}
-            }
-            let request = chat.exec_chat(provider.target(model), ChatRequest::from_user(prompt), Some(&options));
-            answer::text(Box::pin(request).await.map_err(answer::failure)?, self.config.provider)
-        };
-        completion.await.map_err(|error| self.publish(&format!("model `{model}`"), error))
+        let model = model.unwrap_or(self.name());
+        let conversation = Conversation { messages: vec![Message::User(prompt.into())], ..Conversation::default() };
+        let purpose = Purpose::Answer { max_tokens, schema: schema.map(Value::from_serialize) };
+        let answer = self.ask(model, &conversation, purpose).await.and_then(|Reply { turn, end }| match end {
+            End::Declined(fault) => Err(ConnectorError::refused(fault)),
+            End::Unknown(fault) if turn.text.is_empty() => Err(ConnectorError::refused(fault)),
+            // Compatible servers leave the white space of their chat templates.
+            _ if self.config.provider == ModelProvider::OpenAi => Ok(turn.text.trim().into()),
+            _ => Ok(turn.text.into()),
+        });
+        answer.map_err(|error| self.failure(model, error))
+    }
+
+    /// The model's next turn, retried as its vendor documents. One that is refused or cut off is `Ok`, with a `fault`.
+    pub async fn chat(&self, conversation: &Conversation) -> Result<Turn> {
+        let model = conversation.model.as_deref().unwrap_or(self.name());
+        let reply = self.ask(model, conversation, Purpose::Turn).await;
+        let Reply { turn, end } = reply.map_err(|error| self.failure(model, error))?;
+        let fault = end.fault().map(|fault| self.failure(model, ConnectorError::refused(fault)).message.into());
+        Ok(Turn { fault, ..turn })
+    }
+
+    /// A vector for each text, in their order and all of one length.
+    pub async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let vectors = async { embeddings::embed(self.provider()?, self.name(), texts).await };
+        vectors.await.map_err(|error| self.failure(self.name(), error))
     }
 
     /// The names of the models that the provider offers.
     pub async fn available(&self) -> Result<Vec<String>> {
-        self.list().await.map_err(|error| self.publish("cannot list the models", error))
+        let names = async { self.provider()?.list().await };
+        names.await.map_err(|error| Redactor::for_model(&self.config).publish("cannot list the models", error))
     }
 
-    /// genai's own listing stops at the provider's first page of 20 or 50, and sends Ollama no key.
-    async fn list(&self) -> Result<Vec<String>> {
-        let Connection { provider, http, .. } = self.connection()?;
-        exchange(provider.list_request(http), |body| provider.listed_names(body)).await
+    async fn ask(&self, model: &str, conversation: &Conversation, purpose: Purpose) -> Result<Reply> {
+        let provider = self.provider()?;
+        let policy = if matches!(purpose, Purpose::Turn) { Policy::of(provider.kind) } else { Policy::ONCE };
+        let ask = Ask { model, conversation, purpose, at_vendor: provider.at_vendor };
+        let body = provider.generate(model, &wire::request(provider.kind, &ask), policy).await?;
+        wire::reply(provider.kind, &body).ok_or_else(|| unexpected(&body))
     }
 
-    /// genai has no way to send Ollama a schema.
-    async fn ask_ollama(&self, request: Value) -> Result<String> {
-        let Connection { provider, http, .. } = self.connection()?;
-        exchange(provider.ollama_chat(http).json(&request), |body| {
-            body["message"]["content"].as_str().map(str::to_owned)
-        })
-        .await
+    fn provider(&self) -> Result<&Provider> {
+        self.provider.get_or_init(|| Provider::new(&self.config)).as_ref().map_err(Clone::clone)
     }
 
-    fn connection(&self) -> Result<&Connection> {
-        let connect = || {
-            let provider = Provider::new(&self.config)?;
-            let http = client_for(&provider.root)?;
-            let chat = genai::Client::builder().with_reqwest(http.clone()).build().map_err(answer::failure)?;
-            Ok(Connection { provider, http, chat })
-        };
-        self.connection.get_or_init(connect).as_ref().map_err(Clone::clone)
+    fn failure(&self, model: &str, error: ConnectorError) -> ConnectorError {
+        Redactor::for_model(&self.config).publish(&format!("model `{model}`"), error)
     }
-
-    fn publish(&self, subject: &str, error: ConnectorError) -> ConnectorError {
-        Redactor::for_model(&self.config).publish(subject, error)
-    }
-}
-
-async fn exchange<T>(request: reqwest::RequestBuilder, read: impl FnOnce(&Value) -> Option<T>) -> Result<T> {
-    let response = request.send().await.map_err(network_error)?;
-    let status = response.status();
-    let body = read_body(response).await?;
-    if !status.is_success() {
-        return Err(status_error(status, &String::from_utf8_lossy(&body)));
-    }
-    let found = serde_json::from_slice(&body).ok().and_then(|body| read(&body));
-    found.ok_or_else(|| answer::unexpected(&String::from_utf8_lossy(&body)))
 }

@@ -1,120 +1,128 @@
-//! What differs between providers in a request: address, credentials and options.
+//! A provider's addresses and credentials, and the exchange of one request with it.
 
-use genai::adapter::AdapterKind;
-use genai::chat::{ChatOptions, ReasoningEffort};
-use genai::resolver::{AuthData, Endpoint};
-use genai::{ModelIden, ServiceTarget};
-use reqwest::{Client, RequestBuilder, Url};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, Method, StatusCode, Url};
 use secrecy::ExposeSecret;
-use serde_json::{Value, json};
 use skillfile_config::ModelProvider::{Anthropic, Gemini, Ollama, OpenAi};
 use skillfile_config::{ModelConfig, ModelProvider};
+use skillfile_lang::Value;
 
-use crate::error::Result;
-use crate::web::{parse_url, secret_header};
+use super::retry::{Failed, Policy};
+use crate::error::{ConnectorError, Result};
+use crate::web::{
+    client_for, error_message, is_loopback, network_error, parse_url, read_body, secret_header, status_error,
+};
 
-/// The version whose replies genai reads.
-const ANTHROPIC_VERSION: &str = "2023-06-01";
-/// Anthropic requires a limit. genai's choice, up to 128,000, is too long for a reply that is not streamed.
-const ANTHROPIC_MAX_TOKENS: u32 = 8192;
+const ANTHROPIC_VERSION: &str = "2026-10-21";
 /// The largest page that Anthropic and Gemini give.
 const LIST_PAGE_SIZE: &str = "1000";
 
 pub(super) struct Provider {
-    kind: ModelProvider,
+    pub kind: ModelProvider,
+    /// At its vendor's own address, rather than a compatible server or a proxy.
+    pub at_vendor: bool,
     /// The URL under which the API's own paths begin.
-    pub root: Url,
-    headers: Vec<(&'static str, String)>,
+    root: Url,
+    headers: HeaderMap,
+    /// What to do about it, if there is no key.
+    missing_key: Option<String>,
+    http: Client,
 }
 
 impl Provider {
     pub fn new(config: &ModelConfig) -> Result<Self> {
         let kind = config.provider;
-        let mut headers = Vec::new();
-        if let Some(key) = config.api_key.as_ref().map(|key| key.expose_secret().trim()).filter(|key| !key.is_empty()) {
+        let root = api_root(kind, parse_url("baseUrl", &config.base_url)?);
+        let at_vendor = Url::parse(kind.default_url()).is_ok_and(|own| own.origin() == root.origin());
+        let key = config.api_key.as_ref().map(|key| key.expose_secret().trim()).filter(|key| !key.is_empty());
+        let missing_key = kind.key_variable().filter(|_| key.is_none());
+        let missing_key =
+            missing_key.map(|name| format!("there is no API key; set `{name}` in the environment or .env"));
+        if let (Some(remedy), true) = (&missing_key, at_vendor) {
+            return Err(ConnectorError::unsent(remedy));
+        }
+        let mut headers = HeaderMap::new();
+        if let Some(key) = key {
             let (name, value) = match kind {
                 Ollama | OpenAi => ("authorization", format!("Bearer {key}")),
                 Anthropic => ("x-api-key", key.to_owned()),
                 Gemini => ("x-goog-api-key", key.to_owned()),
             };
-            secret_header(name, &value)?;
-            headers.push((name, value));
+            headers.insert(name, secret_header(name, &value)?);
         }
         if kind == Anthropic {
-            headers.push(("anthropic-version", ANTHROPIC_VERSION.to_owned()));
+            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
         }
-        Ok(Self { kind, root: api_root(kind, parse_url("baseUrl", &config.base_url)?), headers })
+        Ok(Self { kind, at_vendor, http: client_for(&root)?, root, headers, missing_key })
     }
 
-    /// URL and headers are ours: genai would insist on a key, and paste the model's name into a path unescaped.
-    pub fn target(&self, model: &str) -> ServiceTarget {
-        let (adapter, url) = match self.kind {
-            Ollama => (AdapterKind::Ollama, self.url(&["api", "chat"])),
-            OpenAi => (AdapterKind::OpenAI, self.url(&["chat", "completions"])),
-            Anthropic => (AdapterKind::Anthropic, self.url(&["messages"])),
-            Gemini => {
-                let action = format!("{}:generateContent", model.strip_prefix("models/").unwrap_or(model));
-                (AdapterKind::Gemini, self.url(&["models", &action]))
-            }
+    pub async fn generate(&self, model: &str, request: &Value, policy: Policy) -> Result<Vec<u8>> {
+        let url = match self.kind {
+            Ollama => self.url(&["api", "chat"]),
+            OpenAi => self.url(&["chat", "completions"]),
+            Anthropic => self.url(&["messages"]),
+            Gemini => self.url(&["models", &format!("{}:generateContent", gemini_id(model))]),
         };
-        // genai strips a name up to its first `::`, so it gets one to strip. It also reads an ending such
-        // as `-max` as a reasoning effort; only Anthropic has no option to stop that, hence the full stop.
-        let name = if self.kind == Anthropic { format!("::{model}.") } else { format!("::{model}") };
-        let headers: Vec<_> = self.headers.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect();
-        ServiceTarget {
-            endpoint: Endpoint::from_owned(self.root.as_str()),
-            auth: AuthData::RequestOverride { url: url.into(), headers: headers.into() },
-            model: ModelIden::new(adapter, name),
-        }
+        self.exchange(&url, Some(&request.to_json()), policy).await.map_err(|mut failed| {
+            if let (Some(StatusCode::NOT_FOUND), Some(current)) = (failed.status, self.kind.current_model()) {
+                failed.error.message += &format!(
+                    " (the model may be retired; the default is `{current}`, and `substrate.local_model` can name another)"
+                );
+            }
+            failed.error
+        })
     }
 
-    pub fn options(&self, model: &str, max_tokens: Option<u32>) -> ChatOptions {
-        let mut options = ChatOptions { max_tokens, ..ChatOptions::default() };
-        // The efforts below add nothing to the request. They only keep `qwen-max` from becoming `qwen`.
-        match self.kind {
-            Ollama => {}
-            OpenAi => {
-                options.reasoning_effort = Some(ReasoningEffort::Budget(0));
-                // OpenAI itself takes the newer name for every model; genai knows only some that need it.
-                if self.root.host_str() == Some("api.openai.com") {
-                    options.extra_body = options.max_tokens.take().map(|limit| json!({"max_completion_tokens": limit}));
-                }
-            }
-            Anthropic => {
-                options.max_tokens.get_or_insert(ANTHROPIC_MAX_TOKENS);
-                options.extra_body = Some(json!({"model": model}));
-            }
-            Gemini => options.reasoning_effort = Some(ReasoningEffort::Zero),
-        }
-        options
+    pub async fn embed(&self, model: &str, request: &str) -> Result<Vec<u8>> {
+        let url = match self.kind {
+            Ollama => self.url(&["api", "embed"]),
+            OpenAi => self.url(&["embeddings"]),
+            Gemini => self.url(&["models", &format!("{}:batchEmbedContents", gemini_id(model))]),
+            Anthropic => return Err(ConnectorError::unsent("Anthropic has no embeddings API")),
+        };
+        self.exchange(&url, Some(request), Policy::of(self.kind)).await.map_err(|failed| failed.error)
     }
 
-    pub fn list_request(&self, http: &Client) -> RequestBuilder {
+    pub async fn list(&self) -> Result<Vec<String>> {
         let mut url = self.url(if self.kind == Ollama { &["api", "tags"] } else { &["models"] });
         match self.kind {
             Anthropic => _ = url.query_pairs_mut().append_pair("limit", LIST_PAGE_SIZE),
             Gemini => _ = url.query_pairs_mut().append_pair("pageSize", LIST_PAGE_SIZE),
             Ollama | OpenAi => {}
         }
-        self.authorized(http.get(url))
+        let body = self.exchange(&url, None, Policy::ONCE).await.map_err(|failed| failed.error)?;
+        let (list, field) = if matches!(self.kind, Ollama | Gemini) { ("models", "name") } else { ("data", "id") };
+        let reply: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+        let names = reply[list].as_array().ok_or_else(|| unexpected(&body))?.iter().filter_map(|it| it[field].as_str());
+        Ok(names.map(|name| if self.kind == Gemini { gemini_id(name) } else { name }.to_owned()).collect())
     }
 
-    pub fn ollama_chat(&self, http: &Client) -> RequestBuilder {
-        self.authorized(http.post(self.url(&["api", "chat"])))
+    async fn exchange(&self, url: &Url, json: Option<&str>, policy: Policy) -> Result<Vec<u8>, Box<Failed>> {
+        policy.run(|| self.attempt(url, json, policy)).await
     }
 
-    fn authorized(&self, request: RequestBuilder) -> RequestBuilder {
-        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
-    }
-
-    pub fn listed_names(&self, body: &Value) -> Option<Vec<String>> {
-        let (list, field, prefix) = match self.kind {
-            Ollama => ("models", "name", ""),
-            Gemini => ("models", "name", "models/"),
-            OpenAi | Anthropic => ("data", "id", ""),
+    async fn attempt(&self, url: &Url, json: Option<&str>, policy: Policy) -> Result<Vec<u8>, Box<Failed>> {
+        let method = if json.is_some() { Method::POST } else { Method::GET };
+        let mut request = self.http.request(method, url.clone()).headers(self.headers.clone());
+        if let Some(json) = json {
+            request = request.header(CONTENT_TYPE, HeaderValue::from_static("application/json")).body(json.to_owned());
+        }
+        let broken = |error: ConnectorError| {
+            // A server on this machine that takes no connection is not running, and waiting will not start it.
+            Box::new(Failed { may_pass: error.outcome_unknown() || !is_loopback(url), status: None, error })
         };
-        let names = body[list].as_array()?.iter().filter_map(|model| model[field].as_str());
-        Some(names.map(|name| name.strip_prefix(prefix).unwrap_or(name).to_owned()).collect())
+        let mut response = request.send().await.map_err(|error| broken(network_error(error)))?;
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let body = read_body(response).await.map_err(broken)?;
+        if status.is_success() {
+            return Ok(body);
+        }
+        let body = String::from_utf8_lossy(&body);
+        let mut error = status_error(status, &body);
+        if let (Some(remedy), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) = (&self.missing_key, status) {
+            error.message += &format!(" ({remedy})");
+        }
+        Err(policy.judge(status, &headers, &body, error).into())
     }
 
     fn url(&self, path: &[&str]) -> Url {
@@ -124,6 +132,23 @@ impl Provider {
         }
         url
     }
+}
+
+/// Gemini lists a model as `models/ID`, and people write it either way.
+pub(super) fn gemini_id(model: &str) -> &str {
+    model.strip_prefix("models/").unwrap_or(model)
+}
+
+/// For a reply with HTTP 200 that is not what was asked for: a failure that it states, or another API's format.
+pub(super) fn unexpected(body: &[u8]) -> ConnectorError {
+    let json: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    ConnectorError::refused(match error_message(&json).or_else(|| error_message(&json["choices"][0])) {
+        Some(message) => message.to_owned(),
+        None => {
+            let body = String::from_utf8_lossy(body);
+            format!("the reply is not in this provider's format; check `type` and `baseUrl`: {body}")
+        }
+    })
 }
 
 /// Accepts a `baseUrl` with or without its version and final slash.
@@ -150,9 +175,8 @@ fn api_root(kind: ModelProvider, mut url: Url) -> Url {
 mod tests {
     use super::*;
 
-    fn provider(provider: ModelProvider, base_url: &str) -> Provider {
-        let config = ModelConfig { provider, base_url: base_url.into(), default_model: "m".into(), api_key: None };
-        Provider::new(&config).unwrap()
+    fn provider(provider: ModelProvider, base_url: &str) -> Result<Provider> {
+        Provider::new(&ModelConfig { provider, base_url: base_url.into(), default_model: "m".into(), api_key: None })
     }
 
     #[test]
@@ -173,14 +197,18 @@ mod tests {
             (Gemini, "/v1beta/", "/v1beta"),
             (Gemini, "/v1", "/v1"),
         ] {
-            let found = provider(kind, &format!("http://localhost{written}")).root;
+            let found = provider(kind, &format!("http://localhost{written}")).unwrap().root;
             assert_eq!(found.as_str(), format!("http://localhost{root}"));
         }
     }
 
     #[test]
-    fn openai_itself_always_gets_max_completion_tokens() {
-        let options = provider(OpenAi, "https://api.openai.com/v1").options("ft:o4-mini:x", Some(9));
-        assert_eq!((options.max_tokens, options.extra_body), (None, Some(json!({"max_completion_tokens": 9}))));
+    fn a_vendors_own_api_needs_its_key() {
+        for (kind, variable) in
+            [(Gemini, "GEMINI_API_KEY"), (OpenAi, "OPENAI_API_KEY"), (Anthropic, "ANTHROPIC_API_KEY")]
+        {
+            assert!(provider(kind, kind.default_url()).err().unwrap().message.contains(variable));
+        }
+        assert!(provider(Ollama, Ollama.default_url()).is_ok());
     }
 }

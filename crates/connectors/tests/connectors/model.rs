@@ -1,7 +1,10 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::{Value, json};
 use skillfile_config::ModelProvider::{Anthropic, Gemini, Ollama, OpenAi};
 use skillfile_config::{ModelConfig, ModelProvider};
 use skillfile_connectors::Model;
+use skillfile_lang::chat::Conversation;
 
 use crate::support::{Mock, json_response};
 
@@ -10,11 +13,12 @@ const KEY: &str = "sk-sesame";
 
 async fn model(provider: ModelProvider, key: Option<&str>, status: u16, reply: Value) -> (Model, Mock) {
     let server = Mock::start(move |_| json_response(status, &reply)).await;
+    (model_at(&server, provider, key), server)
+}
+
+fn model_at(server: &Mock, provider: ModelProvider, key: Option<&str>) -> Model {
     let api_key = key.map(Into::into);
-    (
-        Model::new(ModelConfig { provider, base_url: server.url.clone(), default_model: "tiny:1b".into(), api_key }),
-        server,
-    )
+    Model::new(ModelConfig { provider, base_url: server.url.clone(), default_model: "tiny:1b".into(), api_key })
 }
 
 fn answer(provider: ModelProvider, text: &str) -> Value {
@@ -99,6 +103,77 @@ async fn failures_carry_the_providers_words_without_the_key() {
     ] {
         let error = model(provider, Some(KEY), status, reply).await.0.complete("hi", None, None).await.unwrap_err();
         assert!(error.to_string().ends_with(message), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_turn_is_retried_and_a_completion_is_not() {
+    let busy = AtomicBool::new(false);
+    let server = Mock::start(move |_| match busy.fetch_not(Ordering::Relaxed) {
+        false => json_response(429, &json!({"error": {"message": "busy", "details": [{"retryDelay": "0s"}]}})),
+        true => json_response(200, &answer(Gemini, "hello")),
+    })
+    .await;
+    let model = model_at(&server, Gemini, None);
+    assert_eq!(model.chat(&Conversation::default()).await.unwrap().text, "hello");
+    assert!(model.complete("hi", None, None).await.unwrap_err().retry_after.is_some());
+    assert_eq!(server.received().len(), 3);
+}
+
+#[tokio::test]
+async fn a_failed_turn_says_what_to_do() {
+    for (status, advice) in [(404, "may be retired; the default is `gemini-3.8-flash`"), (403, "set `GEMINI_API_KEY`")]
+    {
+        let error = model(Gemini, None, status, json!({})).await.0.chat(&Conversation::default()).await.unwrap_err();
+        assert!(error.to_string().contains(advice), "{error}");
+    }
+    let refusal = json!({"choices": [{"message": {"refusal": KEY}}]});
+    let turn = model(OpenAi, Some(KEY), 200, refusal).await.0.chat(&Conversation::default()).await.unwrap();
+    assert_eq!(turn.fault.unwrap(), "model `tiny:1b`: the provider declined to answer (refusal): [redacted]");
+}
+
+#[tokio::test]
+async fn embeddings_come_in_batches_and_in_order() {
+    let vector = |text: &Value| json!([text.as_str().unwrap().trim().parse::<f32>().unwrap(), 1]);
+    for (provider, path, padding, requests) in [
+        (Ollama, "/api/embed", 0, 2),
+        (OpenAi, "/v1/embeddings", 0, 2),
+        (OpenAi, "/v1/embeddings", 4000, 5),
+        (Gemini, "/v1beta/models/tiny:1b:batchEmbedContents", 0, 4),
+    ] {
+        let server = Mock::start(move |request| {
+            let items = request.body[if provider == Gemini { "requests" } else { "input" }].as_array().unwrap().iter();
+            let indexed = |(index, text)| json!({"index": index, "embedding": vector(text)});
+            let valued = |item: &Value| json!({"values": vector(&item["content"]["parts"][0]["text"])});
+            let reply = match provider {
+                OpenAi => json!({"data": items.enumerate().rev().map(indexed).collect::<Value>()}),
+                Gemini => json!({"embeddings": items.map(valued).collect::<Value>()}),
+                _ => json!({"embeddings": items.map(vector).collect::<Value>()}),
+            };
+            json_response(200, &reply)
+        })
+        .await;
+        let model = model_at(&server, provider, None);
+        assert!(model.embed(&[]).await.unwrap().is_empty());
+        let texts: Vec<_> = (0..301).map(|n| format!("{n:padding$}")).collect();
+        let expected: Vec<_> = (0..301).map(|n| vec![n as f32, 1.0]).collect();
+        assert_eq!(model.embed(&texts).await.unwrap(), expected);
+        assert_eq!((server.last().uri.as_str(), server.received().len()), (path, requests));
+    }
+}
+
+#[tokio::test]
+async fn wrong_embeddings_are_an_error() {
+    let item = json!({"index": 1, "embedding": [1]});
+    for (provider, reply, message) in [
+        (Ollama, json!({"embeddings": [[1]]}), "1 vectors for 2 texts"),
+        (Ollama, json!({"embeddings": [[1], [1, 2]]}), "vectors of 1 and of 2 numbers"),
+        (Ollama, json!({"embeddings": [[], []]}), "empty or out of range"),
+        (Ollama, json!({"error": "no memory"}), ": no memory"),
+        (OpenAi, json!({"data": [item, item]}), "not in this provider's format"),
+    ] {
+        let error = model(provider, None, 200, reply).await.0.embed(&["a".into(), "b".into()]).await.unwrap_err();
+        assert!(error.to_string().contains(message), "{error}");
     }
 }
 
