@@ -28,6 +28,8 @@ pub struct Overrides {
     pub config_file: Option<PathBuf>,
     /// Must exist.
     pub connectors_file: Option<PathBuf>,
+    /// A folder to take the skills from, in place of the home's store. It must exist.
+    pub skills_dir: Option<PathBuf>,
 }
 
 impl Config {
@@ -74,6 +76,13 @@ impl Config {
         let file = TextFile::read(settings.connectors_file.clone(), named.is_some(), &context.problems);
         let entries = file.as_ref().and_then(|file| json::parse(file, &context));
         let mut wiring = entries.map(|entries| wiring(&entries, &settings, &context)).unwrap_or_default();
+        if let Some(folder) = flagged("--skills", &overrides.skills_dir) {
+            if !folder.is_dir() {
+                context.problems.add(COMMAND_LINE, format!("`--skills` names no folder: {}", folder.display()));
+            }
+            (settings.skills_dir, wiring.skill_store) = (folder, crate::SkillStoreKind::Filesystem);
+        }
+        wiring.agent_model = wiring.model.clone().or_else(|| substrate::model_from_a_key(&context));
         wiring.credentials = context.credentials.take().0;
 
         if context.problems.is_empty() { Ok(Self { settings, wiring }) } else { Err(context.problems.to_error()) }

@@ -1,4 +1,4 @@
-//! One named MCP connector of `connectors.json`.
+//! One named connector of `connectors.json`.
 
 use std::collections::BTreeMap;
 
@@ -8,17 +8,23 @@ use crate::context::Context;
 use crate::error::nearest;
 use crate::json::{Node, Object, Scope, is_comment};
 use crate::syntax::{Parsed, count, header_name, http_url, text};
-use crate::{Framing, McpConnector, Transport};
+use crate::{ConnectorConfig, Framing, Service, Transport, packs};
 
 const BUILT_IN: &[&str] =
     &["llm", "data_read", "data_write", "skill_read", "skill_write", "json_parse", "execute_skill"];
 /// Keys that belong beside `config`. Inside it, they would restrict nothing.
 const POLICY_KEYS: &[&str] = &["allowed_tools", "mutating"];
 
-type ReadTransport = fn(&str, &Object, &Context) -> Option<Transport>;
-const CLASSES: &[(&str, ReadTransport)] = &[("RemoteMcpConnector", stdio), ("HttpMcpConnector", http)];
+type ReadService = fn(&str, &Object, &Context) -> Option<Service>;
+/// Each with whether it needs a `config`.
+const CLASSES: &[(&str, (ReadService, bool))] = &[
+    ("RemoteMcpConnector", (stdio, true)),
+    ("HttpMcpConnector", (http, true)),
+    ("CloudflareDns", (packs::dns, false)),
+    ("Monitoring", (packs::monitoring, false)),
+];
 
-pub(crate) fn read(name: &str, node: &Node, context: &Context) -> Option<McpConnector> {
+pub(crate) fn read(name: &str, node: &Node, context: &Context) -> Option<ConnectorConfig> {
     if BUILT_IN.contains(&name) {
         node.report("is the name of a built-in connector; choose another");
     }
@@ -43,14 +49,17 @@ pub(crate) fn read(name: &str, node: &Node, context: &Context) -> Option<McpConn
         return None;
     }
     let class = entry.require("class").and_then(|class| class.choice(&Scope::new(), CLASSES));
-    let config = entry.require("config").and_then(Node::object);
-    let transport = class.zip(config).and_then(|(read_transport, config)| {
-        let transport = read_transport(name, &config, context);
+    let config = match class {
+        Some((_, true)) => entry.require("config").and_then(Node::object),
+        _ => entry.get("config").map_or_else(|| Some(node.empty_object()), Node::object),
+    };
+    let service = class.zip(config).and_then(|((read_service, _), config)| {
+        let service = read_service(name, &config, context);
         for key in POLICY_KEYS.iter().filter(|key| config.entries().any(|(name, _)| name == **key)) {
             config.get_even_null(key).inspect(|node| node.report("belongs beside `config`, not inside it"));
         }
         config.reject_unknown();
-        transport
+        service
     });
     // A null must not pass for "every tool".
     let allowed_tools =
@@ -62,7 +71,7 @@ pub(crate) fn read(name: &str, node: &Node, context: &Context) -> Option<McpConn
     // The example entry in a Skillscript home has this key.
     entry.get("comment");
     entry.reject_unknown();
-    Some(McpConnector { transport: transport?, allowed_tools, mutating, mutating_tools })
+    Some(ConnectorConfig { service: service?, allowed_tools, mutating, mutating_tools })
 }
 
 fn mutating_tools(node: &Node) -> BTreeMap<String, bool> {
@@ -72,7 +81,7 @@ fn mutating_tools(node: &Node) -> BTreeMap<String, bool> {
     entries.filter_map(|(tool, node)| Some((tool.to_owned(), node.boolean()?))).collect()
 }
 
-fn stdio(name: &str, config: &Object, context: &Context) -> Option<Transport> {
+fn stdio(name: &str, config: &Object, context: &Context) -> Option<Service> {
     let env = environment(config);
     let command = config.require("command").and_then(|node| node.parsed(&env, |command| program(command, context)));
     let args = config.get("args").and_then(|args| args.list(|arg| arg.string(&env))).unwrap_or_default();
@@ -81,7 +90,8 @@ fn stdio(name: &str, config: &Object, context: &Context) -> Option<Transport> {
 
     let env = conceal(name, env, context);
     context.credentials.borrow_mut().consider_arguments(&format!("{name}.args"), &args);
-    Some(Transport::Stdio { command: command?, args: args.into_iter().map(Into::into).collect(), env, framing })
+    let args = args.into_iter().map(Into::into).collect();
+    Some(Service::Mcp(Transport::Stdio { command: command?, args, env, framing }))
 }
 
 /// A bare name is looked up on `PATH` when the connector starts; anything else is a path.
@@ -93,7 +103,7 @@ fn program(command: &str, context: &Context) -> Parsed<String> {
     }
 }
 
-fn http(name: &str, config: &Object, context: &Context) -> Option<Transport> {
+fn http(name: &str, config: &Object, context: &Context) -> Option<Service> {
     let env = environment(config);
     let endpoint = config.require("endpoint").and_then(|url| url.parsed(&env, http_url));
     let headers = headers(config, &env);
@@ -111,7 +121,8 @@ fn http(name: &str, config: &Object, context: &Context) -> Option<Transport> {
     let endpoint = endpoint?;
     context.credentials.borrow_mut().consider_url(&format!("{name}.endpoint"), &endpoint);
     let (endpoint, headers) = (endpoint.into(), conceal(name, headers, context));
-    Some(Transport::Http { endpoint, headers, identity_header, client_name, client_version, protocol_version })
+    let http = Transport::Http { endpoint, headers, identity_header, client_name, client_version, protocol_version };
+    Some(Service::Mcp(http))
 }
 
 /// `config.env`, whose names the rest of `config` can refer to.

@@ -128,6 +128,11 @@ impl<'a> Node<'a> {
         Some(Object { node: self.clone(), entries, known: RefCell::default() })
     }
 
+    /// Stands for an object that may be left out.
+    pub fn empty_object(&self) -> Object<'a> {
+        Object { node: self.clone(), entries: Vec::new(), known: RefCell::default() }
+    }
+
     fn child(&self, raw: &'a RawValue, path: String) -> Self {
         Self { context: self.context, file: self.file, raw: raw.get(), path }
     }

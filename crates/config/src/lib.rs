@@ -10,6 +10,7 @@ mod error;
 mod hosts;
 mod json;
 mod layers;
+mod packs;
 mod paths;
 mod resolve;
 mod sandbox;
@@ -27,10 +28,13 @@ pub use config::{Config, Overrides};
 pub use credentials::names_a_credential;
 pub use error::{ConfigError, Problem};
 pub use hosts::HostRule;
+pub use packs::{AllowedHost, DnsConfig, MonitoringConfig};
 pub use sandbox::{ProgramSettings, SandboxSettings};
 pub use settings::{ChildEnv, LogFormat, LogLevel, Retention, Settings};
 pub use webhooks::{AgentRoutes, Hook, MessageFormat, Receiver, Route, Scheme};
-pub use wiring::{Framing, McpConnector, ModelConfig, ModelProvider, SkillStoreKind, Transport, Wiring};
+pub use wiring::{
+    ConnectorConfig, Framing, ModelConfig, ModelProvider, RecordStoreKind, Service, SkillStoreKind, Transport, Wiring,
+};
 
 /// What `init` writes as `connectors.json`.
 pub const CONNECTORS_TEMPLATE: &str = include_str!("../templates/connectors.json");

@@ -56,6 +56,14 @@ pub struct Settings {
     pub max_recursion_depth: u32,
     pub supervisor_skill: Option<String>,
     pub supervisor_agent: Option<String>,
+    /// It gets the requests that no skill matches.
+    pub default_agent: Option<String>,
+    /// Of built-in replies and of agents' answers, where the caller gives none.
+    pub locale: Option<String>,
+    /// Approved skills with this tag are MCP tools of their own.
+    pub mcp_tool_tag: Option<String>,
+    /// The skills that A2A's agent card lists, and its messages reach.
+    pub a2a_skills: Vec<String>,
     /// The values of `{{secret.NAME}}`, by NAME.
     pub secrets: BTreeMap<String, SecretString>,
     pub child_env: ChildEnv,

@@ -10,9 +10,14 @@ pub struct Wiring {
     pub skill_store: SkillStoreKind,
     /// Overrides [`crate::Settings::data_db`].
     pub data_db: Option<PathBuf>,
+    pub record_store: RecordStoreKind,
+    /// Behind `$ llm` and the router. A key alone never sets it.
     pub model: Option<ModelConfig>,
+    /// `model`, or else a current model of the first vendor whose key is set.
+    pub agent_model: Option<ModelConfig>,
+    pub embeddings: Option<ModelConfig>,
     pub agents: crate::AgentRoutes,
-    pub connectors: BTreeMap<String, McpConnector>,
+    pub connectors: BTreeMap<String, ConnectorConfig>,
     /// Credentials handed to the model, connectors and commands, by variable name or by place
     /// (`github.Authorization`). They are scrubbed from results like secrets.
     pub credentials: BTreeMap<String, SecretString>,
@@ -23,6 +28,22 @@ pub enum SkillStoreKind {
     #[default]
     Filesystem,
     Sqlite(PathBuf),
+}
+
+/// Where CRUD skills keep their records.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RecordStoreKind {
+    /// `None` is `skill_data.db` in the home.
+    Sqlite(Option<PathBuf>),
+    Memory,
+    /// The name of a connector.
+    Mcp(String),
+}
+
+impl Default for RecordStoreKind {
+    fn default() -> Self {
+        Self::Sqlite(None)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,14 +75,34 @@ impl fmt::Debug for ModelConfig {
 }
 
 #[derive(Debug, Clone)]
-pub struct McpConnector {
-    pub transport: Transport,
+pub struct ConnectorConfig {
+    pub service: Service,
     /// `None` allows every tool.
     pub allowed_tools: Option<Vec<String>>,
     /// The operator's word on whether every tool mutates, or none does.
     pub mutating: Option<bool>,
     /// The operator's word on single tools; it wins over `mutating`.
     pub mutating_tools: BTreeMap<String, bool>,
+}
+
+/// What answers a connector's calls.
+#[derive(Debug, Clone)]
+pub enum Service {
+    Mcp(Transport),
+    Dns(crate::DnsConfig),
+    Monitoring(crate::MonitoringConfig),
+}
+
+impl Service {
+    /// As `connectors.json` names it.
+    pub fn class(&self) -> &'static str {
+        match self {
+            Self::Mcp(Transport::Stdio { .. }) => "RemoteMcpConnector",
+            Self::Mcp(Transport::Http { .. }) => "HttpMcpConnector",
+            Self::Dns(_) => "CloudflareDns",
+            Self::Monitoring(_) => "Monitoring",
+        }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -1,4 +1,4 @@
-/// Why a call to an MCP server or a model failed. The message holds no configured credential.
+/// Why a call to a tool or a model failed. The message holds no configured credential.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct ConnectorError {
@@ -31,15 +31,15 @@ impl ConnectorError {
         Self { fate, message: message.into(), retry_after: None }
     }
 
-    pub(crate) fn unsent(message: impl Into<String>) -> Self {
+    pub fn unsent(message: impl Into<String>) -> Self {
         Self::new(Fate::Unsent, message)
     }
 
-    pub(crate) fn refused(message: impl Into<String>) -> Self {
+    pub fn refused(message: impl Into<String>) -> Self {
         Self::new(Fate::Refused { supported: Vec::new() }, message)
     }
 
-    pub(crate) fn unknown(message: impl Into<String>) -> Self {
+    pub fn unknown(message: impl Into<String>) -> Self {
         Self::new(Fate::Unknown, message)
     }
 }

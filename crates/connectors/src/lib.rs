@@ -9,7 +9,7 @@ mod mcp;
 mod model;
 mod redact;
 pub mod signature;
-mod web;
+pub mod web;
 mod webhook;
 
 pub use error::ConnectorError;

@@ -17,7 +17,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_REDIRECTS: usize = 5;
 
-pub(crate) fn parse_url(setting: &str, text: &str) -> Result<Url> {
+pub fn parse_url(setting: &str, text: &str) -> Result<Url> {
     Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -25,7 +25,7 @@ pub(crate) fn parse_url(setting: &str, text: &str) -> Result<Url> {
 }
 
 /// A client that talks to the origin of `url` and to no other.
-pub(crate) fn client_for(url: &Url) -> Result<Client> {
+pub fn client_for(url: &Url) -> Result<Client> {
     let origin = url.origin();
     let redirects = Policy::custom(move |attempt| {
         let keeps_body = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
@@ -38,7 +38,7 @@ pub(crate) fn client_for(url: &Url) -> Result<Client> {
     build(builder_for(url).redirect(redirects))
 }
 
-pub(crate) fn builder_for(url: &Url) -> ClientBuilder {
+pub fn builder_for(url: &Url) -> ClientBuilder {
     let builder = Client::builder()
         .user_agent(concat!("skillfile/", env!("CARGO_PKG_VERSION")))
         .referer(false)
@@ -52,14 +52,14 @@ pub(crate) fn builder_for(url: &Url) -> ClientBuilder {
     }
 }
 
-pub(crate) fn build(builder: ClientBuilder) -> Result<Client> {
+pub fn build(builder: ClientBuilder) -> Result<Client> {
     builder.build().map_err(|error| ConnectorError::unsent(format!("cannot set up HTTP: {}", root_cause(&error))))
 }
 
 /// In seconds, or as a date.
-pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    text.parse().ok().map(Duration::from_secs).or_else(|| {
+    text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(|| {
         let time = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
         Some(Duration::from_millis((time.as_millisecond() - jiff::Timestamp::now().as_millisecond()).try_into().ok()?))
     })
@@ -73,19 +73,19 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     }
 }
 
-pub(crate) fn secret_header(name: &str, value: &str) -> Result<HeaderValue> {
+pub fn secret_header(name: &str, value: &str) -> Result<HeaderValue> {
     let mut value = HeaderValue::from_str(value.trim())
         .map_err(|_| ConnectorError::unsent(format!("the value for header `{name}` holds a control character")))?;
     value.set_sensitive(true);
     Ok(value)
 }
 
-pub(crate) async fn read_body(response: Response) -> Result<Vec<u8>> {
+pub async fn read_body(response: Response) -> Result<Vec<u8>> {
     read_up_to(response, MAX_MESSAGE_BYTES).await?.ok_or_else(oversized_message)
 }
 
 /// `None` if there is more.
-pub(crate) async fn read_up_to(mut response: Response, limit: usize) -> Result<Option<Vec<u8>>> {
+pub async fn read_up_to(mut response: Response, limit: usize) -> Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(network_error)? {
         if body.len() + chunk.len() > limit {
@@ -101,7 +101,7 @@ pub(crate) fn oversized_message() -> ConnectorError {
 }
 
 /// Names the origin alone: the rest of a URL may hold a token.
-pub(crate) fn network_error(error: reqwest::Error) -> ConnectorError {
+pub fn network_error(error: reqwest::Error) -> ConnectorError {
     let origin = error.url().map_or_else(|| "the server".to_owned(), |url| url.origin().ascii_serialization());
     let error = error.without_url();
     if error.is_connect() || error.is_builder() {

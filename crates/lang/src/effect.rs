@@ -6,10 +6,13 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
+use crate::body::{CallReport, CodeCall, RecordRequest, SkillContext};
 use crate::builtin::Builtin;
+use crate::chat::Conversation;
 use crate::failure::{Class, Failure};
+use crate::outcome::Outcome;
 use crate::program::Program;
-use crate::value::{Number, Text, Value};
+use crate::value::{Map, Number, Text, Value};
 
 pub trait Host: Sync {
     fn perform(&self, site: &Site<'_>, effect: &Effect) -> impl Future<Output = Result<Value, Failure>> + Send;
@@ -29,6 +32,14 @@ pub trait Host: Sync {
 
     /// The skill whose state was loaded under this key has ended, one way or another.
     fn release_state(&self, _key: &str) {}
+
+    /// Whether each skill's inputs and outcome go through an [`Effect::Check`].
+    fn has_rules(&self) -> bool {
+        false
+    }
+
+    /// A call of the agent `skill` has ended.
+    fn report(&self, _skill: &str, _call: &CallReport) {}
 
     /// A line for the transcript about an effect that is only pretended.
     fn narrate(&self, _effect: &Effect) -> Option<String> {
@@ -61,6 +72,7 @@ pub struct Site<'a> {
     /// a child's own. A further attempt ends in `~` and its number.
     pub key: String,
     pub skill: &'a Loaded,
+    pub context: &'a SkillContext,
     pub target: &'a str,
     /// The op as written.
     pub source: &'a str,
@@ -161,6 +173,31 @@ pub enum Effect {
         namespace: Text,
         key: Text,
     },
+    /// The result is a list of records for a query, and otherwise the record, or null if there is none.
+    Records(RecordRequest),
+    Code(CodeCall),
+    /// A file of a knowledge skill's folder, or without one the list of them.
+    Resource {
+        file: Option<Text>,
+    },
+    /// The result has `description`, `parameters` and `mutates` for each skill, and then for each `connector.tool`.
+    Describe {
+        skills: Vec<Text>,
+        tools: Vec<Text>,
+    },
+    /// A turn of a model. All that it is sent follows from the run so far, so none of that is recorded again.
+    Chat {
+        turn: usize,
+        #[serde(skip)]
+        conversation: Arc<Conversation>,
+    },
+    /// The embedding program's validation rules, before a skill runs or with its outcome. The result is a list of warnings.
+    Check {
+        #[serde(skip)]
+        inputs: Map,
+        #[serde(skip)]
+        outcome: Option<Box<Outcome>>,
+    },
 }
 
 impl Effect {
@@ -177,6 +214,12 @@ impl Effect {
             Self::StateLoad { .. } | Self::StateSave { .. } => "state",
             Self::Deliver { .. } => "output",
             Self::Lookup { .. } => "requires",
+            Self::Records(_) => "records",
+            Self::Code(_) => "code",
+            Self::Resource { .. } => "resource",
+            Self::Describe { .. } => "describe",
+            Self::Chat { .. } => "chat",
+            Self::Check { .. } => "check",
         }
     }
 

@@ -1,6 +1,9 @@
 //! The skill language: syntax, lint, manifest and interpreter. It does no I/O and knows no async runtime.
 
+pub mod answer;
+pub mod body;
 pub mod builtin;
+pub mod chat;
 pub mod cron;
 mod dependencies;
 pub mod effect;

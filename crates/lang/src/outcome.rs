@@ -23,6 +23,9 @@ pub struct Outcome {
     pub deadline_exceeded: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncertain_effects: Vec<UncertainEffect>,
+    /// What validation has remarked on, without failing the run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Text>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,6 +91,11 @@ impl Outcome {
     /// The error that stopped the run, if one did.
     pub fn stopped_by(&self) -> Option<&RunError> {
         self.errors.iter().rfind(|error| !error.handled)
+    }
+
+    /// What it gives as its output, wherever that is addressed to.
+    pub fn output(&self) -> Option<&Value> {
+        self.outputs.get("text").or(self.outputs.values().next())
     }
 
     /// What `execute_skill(…) -> R` binds: these fields, and the returned variables beside them.

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::dependencies::{self, Node};
 use crate::failure::{Class, Failure};
 use crate::lint;
-use crate::tree::{Action, Op, OpKind, Ref, STATE, Skill, Template};
+use crate::tree::{AMBIENT, Action, Op, OpKind, Ref, STATE, Skill, Template};
 use crate::value::Text;
 
 /// A skill whose text has no errors. Only a program can run.
@@ -37,7 +37,7 @@ impl Program {
             let message = format!("the skill has errors: {}", lines.join("; "));
             return Err(Failure::new(Class::Lint, message).remedy(first.remediation.as_str()));
         }
-        let mut is_read = vec![false; skill.slots.len()];
+        let mut is_read = vec![false; skill.slots.len().max(AMBIENT.len())];
         skill.each_ref(&mut |reference| slots(reference).for_each(|(slot, _)| is_read[slot] = true));
         skill.headers.returns.iter().for_each(|var| is_read[var.slot] = true);
         let order = skill.order().targets;

@@ -8,6 +8,12 @@ use crate::text::Text;
 /// Phrases with the folding and word boundaries of keywords, but no negation and no slots.
 pub struct Phrases(Automaton<(usize, usize)>);
 
+impl std::fmt::Debug for Phrases {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Phrases").finish_non_exhaustive()
+    }
+}
+
 impl Phrases {
     pub fn new<'a>(phrases: impl IntoIterator<Item = &'a str>) -> Self {
         let phrases = phrases.into_iter();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skillfile_config::Transport;
+use skillfile_config::{Service, Transport};
 use skillfile_connectors::Tool;
 use skillfile_lang::lint::{self, ConnectorFacts, Environment, Finding, ModelFacts, StoredSkill, ToolFacts};
 use skillfile_lang::tree::Action;
@@ -38,6 +38,8 @@ impl Runtime {
                 called.extend(call.builtin().is_none().then(|| call.connector_name()));
             }
         });
+        let listed = skill.body.as_ref().map(|_| skill.manifest()).unwrap_or_default();
+        called.extend(listed.tools().into_iter().map(|(connector, _)| connector));
         let servers = &self.connectors().servers;
         let called = &called;
         let ask = servers.iter().map(|(name, server)| async move {
@@ -60,7 +62,7 @@ impl Runtime {
     /// What `# Requires:` can ask for, as `kind.feature`.
     pub fn capabilities(&self) -> Vec<String> {
         let wiring = &self.config().wiring;
-        let over_http = wiring.connectors.values().any(|it| matches!(it.transport, Transport::Http { .. }));
+        let over_http = wiring.connectors.values().any(|it| matches!(it.service, Service::Mcp(Transport::Http { .. })));
         let offered = [
             ("skill_store", "writes versioning audit_trail atomic_status_transitions", true),
             ("data_store", "writes tag_filter rerank", true),

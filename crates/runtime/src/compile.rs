@@ -84,6 +84,7 @@ impl Runtime {
         format: Format,
         approved: bool,
     ) -> Result<Compiled, Failure> {
+        document.require_script("compiled")?;
         let skill = document.program()?.skill().clone();
         let mut resolved = Map::default();
         for (input, mut value) in skill.headers.inputs.iter().zip(inputs::given_values(&skill, given)?) {

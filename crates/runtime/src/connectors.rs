@@ -1,16 +1,19 @@
-//! The configured MCP servers and the model, with the operator's rules for each.
+//! The configured connectors and the model, with the operator's rules for each.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
-use skillfile_config::{Config, McpConnector};
+use skillfile_config::{Config, ConnectorConfig, Service};
 use skillfile_connectors::fetch::Fetcher;
-use skillfile_connectors::{McpClient, Model, Tool};
+use skillfile_connectors::{ConnectorError, McpClient, Model, Tool, ToolResult};
 use skillfile_lang::Value;
 use skillfile_lang::builtin::is_mutating_name;
+use skillfile_packs::{Dns, Monitoring};
 
 use crate::Runtime;
 use crate::error::Result;
@@ -21,23 +24,69 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct Connectors {
     pub(crate) servers: BTreeMap<String, Connector>,
     pub(crate) model: Option<Model>,
+    pub(crate) agent_model: Option<Model>,
+    pub(crate) embeddings: Option<Model>,
     pub(crate) fetcher: Fetcher,
 }
 
 pub(crate) struct Connector {
-    pub(crate) client: McpClient,
-    pub(crate) rules: McpConnector,
+    pub(crate) client: Client,
+    pub(crate) rules: ConnectorConfig,
+}
+
+pub(crate) enum Client {
+    Mcp(McpClient),
+    Dns(Dns),
+    Monitoring(Monitoring),
+}
+
+impl Client {
+    pub(crate) async fn tools(&self) -> Result<Arc<[Tool]>, ConnectorError> {
+        match self {
+            Self::Mcp(client) => client.tools().await,
+            Self::Dns(dns) => Ok(dns.tools()),
+            Self::Monitoring(monitoring) => Ok(monitoring.tools()),
+        }
+    }
+
+    pub(crate) async fn call(
+        &self,
+        tool: &str,
+        arguments: &RawValue,
+        identity: Option<&str>,
+    ) -> Result<ToolResult, ConnectorError> {
+        let parsed = || serde_json::from_str(arguments.get()).map_err(|it| ConnectorError::unsent(it.to_string()));
+        // Boxed, or every effect's future would be as large as a TLS connection.
+        let result = match self {
+            Self::Mcp(client) => return client.call(tool, arguments, identity).await,
+            Self::Dns(dns) => dns.call(tool, &parsed()?).boxed().await?,
+            Self::Monitoring(monitoring) => monitoring.call(tool, &parsed()?).boxed().await?,
+        };
+        Ok(ToolResult { is_error: false, structured: None, texts: vec![result.to_string()], other: Vec::new() })
+    }
+
+    async fn shutdown(&self) {
+        if let Self::Mcp(client) = self {
+            client.shutdown().await;
+        }
+    }
 }
 
 impl Connectors {
     pub(crate) fn new(config: &Config) -> Self {
-        let connect = |(name, rules): (&String, &McpConnector)| {
-            let client = McpClient::new(name, rules.transport.clone(), &config.settings.child_env);
+        let connect = |(name, rules): (&String, &ConnectorConfig)| {
+            let client = match rules.service.clone() {
+                Service::Mcp(transport) => Client::Mcp(McpClient::new(name, transport, &config.settings.child_env)),
+                Service::Dns(config) => Client::Dns(Dns::new(config)),
+                Service::Monitoring(config) => Client::Monitoring(Monitoring::new(config)),
+            };
             (name.clone(), Connector { client, rules: rules.clone() })
         };
         Self {
             servers: config.wiring.connectors.iter().map(connect).collect(),
             model: config.wiring.model.clone().map(Model::new),
+            agent_model: config.wiring.agent_model.clone().map(Model::new),
+            embeddings: config.wiring.embeddings.clone().map(Model::new),
             fetcher: Fetcher::new(config.settings.http_allowlist.clone()),
         }
     }
@@ -48,6 +97,14 @@ impl Connectors {
 }
 
 impl Connector {
+    /// Says which variables it needs and lacks. It lists its tools all the same.
+    pub(crate) fn missing(&self) -> Option<String> {
+        match &self.client {
+            Client::Dns(dns) => dns.missing(),
+            Client::Mcp(_) | Client::Monitoring(_) => None,
+        }
+    }
+
     pub(crate) fn allows(&self, tool: &str) -> bool {
         self.rules.allowed_tools.as_ref().is_none_or(|allowed| allowed.iter().any(|it| it == tool))
     }

@@ -112,6 +112,10 @@ fn configuration(runtime: &Runtime) -> Vec<Check> {
 async fn connectors(runtime: &Runtime) -> Vec<Check> {
     let wiring = &runtime.config().wiring;
     let servers = wiring.connectors.iter().map(|(name, rules)| async move {
+        if let Some(missing) = runtime.connectors().servers.get(name).and_then(|server| server.missing()) {
+            let check = CONNECTORS.error(format!("`{name}` does not work: {missing}."));
+            return check.remedy("Add what is missing to the environment or to the home's .env.");
+        }
         let tools = match runtime.tools(name).await {
             Ok(tools) => tools,
             Err(cause) => {

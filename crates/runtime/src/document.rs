@@ -6,7 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use sha2::{Digest, Sha256};
+pub use skillfile_kinds::sha256;
+use skillfile_kinds::{Bundle, Definition, Shelved, Source};
 use skillfile_lang::tree::{Problem, ProblemKind};
 use skillfile_lang::{Failure, Program, Skill, Span, Status, limits};
 
@@ -14,18 +15,18 @@ use crate::error::{Error, Result};
 
 #[derive(Debug)]
 pub struct Document {
-    /// Exactly as stored, unless that is not UTF-8.
+    /// Exactly as stored, unless that is not UTF-8. A definition's has its parents and its scripts after it.
     pub source: String,
     /// Hex SHA-256 of the stored bytes.
     pub hash: String,
     pub skill: Arc<Skill>,
+    /// `None` for a script.
+    pub definition: Option<Arc<Definition>>,
+    /// Where a definition was read from, unless that was a record.
+    pub(crate) shelved: Option<Arc<Shelved>>,
     /// False if `source` is not all that is stored, so that writing it back would lose something.
     pub(crate) intact: bool,
     program: OnceLock<Result<Arc<Program>, Failure>>,
-}
-
-pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 /// Reads one byte past the limit on sources, which is enough to refuse a larger one.
@@ -44,6 +45,11 @@ fn read_limited(from: impl Read) -> io::Result<Vec<u8>> {
 impl Document {
     pub fn new(source: impl Into<Vec<u8>>) -> Arc<Self> {
         let bytes = source.into();
+        if let Some((text, bundle)) =
+            std::str::from_utf8(&bytes).ok().and_then(|text| Some((text, Bundle::parse(text)?)))
+        {
+            return Self::defined(text.to_owned(), Arc::new(Definition::new(bundle)), None);
+        }
         let hash = sha256(&bytes);
         let mut intact = bytes.len() <= limits::SOURCE_BYTES;
         let (source, skill) = match String::from_utf8(bytes) {
@@ -62,7 +68,50 @@ impl Document {
                 (source, skill)
             }
         };
-        Arc::new(Self { source, hash, skill: Arc::new(skill), intact, program: OnceLock::new() })
+        Arc::new(Self {
+            source,
+            hash,
+            skill: Arc::new(skill),
+            definition: None,
+            shelved: None,
+            intact,
+            program: OnceLock::new(),
+        })
+    }
+
+    pub(crate) fn of(shelved: Arc<Shelved>) -> Arc<Self> {
+        Self::defined(shelved.definition.bundle.text(), shelved.definition.clone(), Some(shelved))
+    }
+
+    fn defined(source: String, definition: Arc<Definition>, shelved: Option<Arc<Shelved>>) -> Arc<Self> {
+        let (hash, skill, intact) = (sha256(&source), Arc::new(definition.skill()), definition.bundle.source.is_intact);
+        Arc::new(Self { source, hash, skill, definition: Some(definition), shelved, intact, program: OnceLock::new() })
+    }
+
+    /// What its author has written, and its file holds.
+    pub fn own_source(&self) -> &str {
+        self.definition.as_ref().map_or(&self.source, |definition| definition.bundle.source.original())
+    }
+
+    /// `script`, or the kind of a definition.
+    pub fn kind(&self) -> &'static str {
+        self.definition.as_ref().map_or("script", |definition| definition.kind())
+    }
+
+    /// The file of a definition.
+    pub fn path(&self) -> Option<&Path> {
+        self.shelved.as_ref().map(|shelved| shelved.path()).filter(|path| !path.as_os_str().is_empty())
+    }
+
+    /// The folder whose files a knowledge skill gives on demand.
+    pub fn resources(&self) -> Option<&skillfile_kinds::Folder> {
+        self.shelved.as_ref()?.resources()
+    }
+
+    /// For what only a script can do, which `what` names.
+    pub fn require_script(&self, what: &str) -> Result<(), Failure> {
+        let refusal = || Failure::op(format!("only a script can be {what}, and this is a {} skill", self.kind()));
+        if self.definition.is_none() { Ok(()) } else { Err(refusal()) }
     }
 
     /// Stands for a stored skill that cannot be read, so that it is listed with the cause and hides no other.
@@ -70,7 +119,15 @@ impl Document {
         let mut skill = Skill::default();
         skill.problems.push(problem(Span::default(), cause.to_string(), "Make the file readable."));
         let skill = Arc::new(skill);
-        Arc::new(Self { source: String::new(), hash: sha256(""), skill, intact: false, program: OnceLock::new() })
+        Arc::new(Self {
+            source: String::new(),
+            hash: sha256(""),
+            skill,
+            definition: None,
+            shelved: None,
+            intact: false,
+            program: OnceLock::new(),
+        })
     }
 
     pub fn read(path: &Path) -> Result<Arc<Self>> {
@@ -101,6 +158,9 @@ impl Document {
     /// What a signature covers: all but the `# Status:` and `# Tags:` headers. A line like them inside a string is
     /// no header, and stays.
     pub(crate) fn signed_text(&self) -> String {
+        if let Some(Definition { bundle, .. }) = self.definition.as_deref() {
+            return bundle.text_with(&bundle.source.without_status());
+        }
         let unsigned = self.skill.headers.lines.iter().filter(|line| line.is("Status") || line.is("Tags"));
         let mut starts = unsigned.map(|line| line.span.start).peekable();
         let mut offset = 0;
@@ -122,27 +182,45 @@ impl Document {
             let cause = self.skill.problems.first().map_or("it cannot be read", |problem| &problem.message);
             return Err(Error::Refused(format!("the skill is left as it is: {cause}")));
         }
-        if self.source.split('\n').next().is_some_and(|first| first.ends_with('\r')) {
+        if self.own_source().split('\n').next().is_some_and(|first| first.ends_with('\r')) {
             text = text.replace('\n', "\r\n");
         }
-        Ok(Self::new(if self.source.starts_with('\u{feff}') { format!("\u{feff}{text}") } else { text }))
+        let text = if self.source.starts_with('\u{feff}') { format!("\u{feff}{text}") } else { text };
+        Ok(match &self.definition {
+            Some(definition) => Self::new(definition.bundle.with_source(Source::parse(text)).text()),
+            None => Self::new(text),
+        })
     }
 
     /// Replaces a file, whose mode stays, or the one that it links to.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let saved =
-            std::fs::canonicalize(path).and_then(|path| crate::home::write_atomically(&path, self.source.as_bytes()));
+        let saved = std::fs::canonicalize(path)
+            .and_then(|path| crate::home::write_atomically(&path, self.own_source().as_bytes()));
         saved.map_err(|error| Error::at(path, error))
     }
 
     /// The same text with this `# Status:` and no other.
     pub(crate) fn with_status(&self, status: Status, signature: Option<&str>) -> Result<Arc<Self>> {
-        let line = format!("# Status: {status}{}", signature.map(|it| format!(" {it}")).unwrap_or_default());
+        let value = format!("{status}{}", signature.map(|it| format!(" {it}")).unwrap_or_default());
+        let text = match &self.definition {
+            Some(definition) => definition.bundle.source.with_status(&value),
+            None => self.script_with(&format!("# Status: {value}")),
+        };
+        let changed = self.with_text(text)?;
+        if changed.status() != status || (self.definition.is_some() && changed.name() != self.name()) {
+            let remedy =
+                if self.definition.is_some() { "take out its own status" } else { "give it a `# Skill: NAME` line" };
+            return Err(Error::Refused(format!("the skill's status cannot be set: {remedy}")));
+        }
+        Ok(changed)
+    }
+
+    fn script_with(&self, line: &str) -> String {
         let headers = &self.skill.headers;
         let mut text = self.skill.text.clone();
         let existing: Vec<_> = headers.lines.iter().filter(|line| line.is("Status")).collect();
         for old in existing.iter().rev() {
-            text.replace_range(old.span.range(), &line);
+            text.replace_range(old.span.range(), line);
         }
         if existing.is_empty() {
             match headers.line("Skill") {
@@ -152,11 +230,7 @@ impl Document {
                 }
             }
         }
-        let changed = self.with_text(text)?;
-        if changed.status() != status {
-            return Err(Error::Refused("the skill's status cannot be set: give it a `# Skill: NAME` line".to_owned()));
-        }
-        Ok(changed)
+        text
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use skillfile_config::{CONNECTORS_TEMPLATE, Config, ENV_TEMPLATE, SkillStoreKind};
+use skillfile_config::{CONNECTORS_TEMPLATE, Config, ENV_TEMPLATE, RecordStoreKind, SkillStoreKind};
 
 use crate::Runtime;
 use crate::document::Document;
@@ -51,6 +51,7 @@ pub(crate) fn protected_paths(config: &Config) -> Vec<PathBuf> {
         settings.approval_public_key_file.clone(),
         data_path(config).to_owned(),
         journal_path(config),
+        records_path(config),
         // A process's environment and memory hold its secrets.
         PathBuf::from("/proc/self"),
     ];
@@ -62,6 +63,13 @@ pub(crate) fn protected_paths(config: &Config) -> Vec<PathBuf> {
 
 pub(crate) fn data_path(config: &Config) -> &Path {
     config.wiring.data_db.as_ref().unwrap_or(&config.settings.data_db)
+}
+
+pub(crate) fn records_path(config: &Config) -> PathBuf {
+    match &config.wiring.record_store {
+        RecordStoreKind::Sqlite(Some(path)) => path.clone(),
+        _ => config.settings.home.join("skill_data.db"),
+    }
 }
 
 pub(crate) fn journal_path(config: &Config) -> PathBuf {

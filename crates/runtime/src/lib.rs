@@ -1,10 +1,12 @@
 //! The runtime: one catalogue, one gate and one journal, behind the API that every door calls.
 
+mod as_tools;
 mod catalogue;
 mod checks;
 mod compile;
 mod connectors;
 mod courier;
+mod crystal;
 mod doctor;
 mod document;
 mod error;
@@ -15,6 +17,7 @@ mod keys;
 mod metrics;
 mod presence;
 mod review;
+mod routing;
 mod run;
 mod store;
 mod testing;
@@ -30,6 +33,7 @@ pub use catalogue::{Approval, Category, Entry, Writer, Written, catalogue_versio
 pub use compile::{Audit, Compiled, Provenance};
 pub use connectors::ToolDescription;
 pub use courier::Inbox;
+pub use crystal::Crystal;
 pub use doctor::{Check, CheckStatus, Diagnosis, diagnose};
 pub use document::{Document, sha256};
 pub use error::{Error, Result};
@@ -41,12 +45,16 @@ pub use journal::{ConnectorCall, Period, RefusedEffect, RunSummary};
 pub use keys::Keys;
 use parking_lot::Mutex;
 pub use review::{AuditEntry, DiffLine, Review, ReviewedFlow};
+pub use routing::{Ask, Handled};
 pub use run::{Comparison, Departure, Finished, Replayed, Request, Step, Subject, Waiting};
 use skillfile_config::{Config, Settings};
 use skillfile_effects::data::DataStore;
 pub use skillfile_effects::data::Record;
 use skillfile_effects::sandbox::Sandbox;
+use skillfile_kinds::harness::{Harness, Rule};
+use skillfile_kinds::storage::{MemoryStorage, SqliteStorage};
 use skillfile_lang::Text;
+use skillfile_lang::body::CallReport;
 pub use skillfile_lang::manifest::{Kind, Permission};
 pub use store::{Change, Version};
 pub use testing::{TestResult, tests_path};
@@ -70,6 +78,8 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 #[derive(Clone)]
 pub struct Runtime(Arc<Shared>);
 
+type CallWatcher = Box<dyn Fn(&str, &str, &CallReport) + Send + Sync>;
+
 struct Shared {
     config: Config,
     catalogue: Catalogue,
@@ -79,6 +89,12 @@ struct Shared {
     sandbox: OnceLock<Sandbox>,
     journal: Lazy<Journal>,
     data: Lazy<DataStore>,
+    records: Lazy<SqliteStorage>,
+    records_in_memory: OnceLock<Arc<MemoryStorage>>,
+    routers: routing::Routers,
+    /// Only the embedding program's own rules: the built-in ones are part of running a definition.
+    harness: parking_lot::RwLock<Harness>,
+    call_watcher: OnceLock<CallWatcher>,
     courier: Courier,
     roll: Roll,
     /// This process as the owner of runs that somebody waits for, and the task that hears its bell.
@@ -102,13 +118,18 @@ impl Runtime {
     pub fn open(config: Config) -> Result<Self> {
         home::prepare(&config)?;
         Ok(Self(Arc::new(Shared {
-            catalogue: Catalogue::new(store::open(&config)?),
+            catalogue: Catalogue::open(&config)?,
             keys: Keys::new(&config.settings),
             connectors: Connectors::new(&config),
             gate: OnceLock::new(),
             sandbox: OnceLock::new(),
             journal: Lazy::default(),
             data: Lazy::default(),
+            records: Lazy::default(),
+            records_in_memory: OnceLock::new(),
+            routers: <_>::default(),
+            harness: <_>::default(),
+            call_watcher: OnceLock::new(),
             courier: Courier::default(),
             roll: Roll::new(&config.settings.home),
             attendance: Mutex::default(),
@@ -148,9 +169,21 @@ impl Runtime {
             journal.close();
         }
         self.0.attendance.lock().take();
+        self.0.records.value.get().into_iter().for_each(SqliteStorage::checkpoint);
         if let Some(sandbox) = self.0.sandbox.get() {
             sandbox.close();
         }
+    }
+
+    /// From now on it checks every skill that this runtime runs, at every door, children included.
+    pub fn add_rule(&self, rule: impl Rule + 'static) {
+        self.0.harness.write().custom.push(Arc::new(rule));
+    }
+
+    /// `watcher` gets the run's id and the agent's name as each call of an agent ends, and again when a run is resumed.
+    /// Only the first one is kept.
+    pub fn watch_calls(&self, watcher: impl Fn(&str, &str, &CallReport) + Send + Sync + 'static) {
+        let _ = self.0.call_watcher.set(Box::new(watcher));
     }
 
     pub fn config(&self) -> &Config {

@@ -1,5 +1,7 @@
 //! The command line, and what every command needs around it.
 
+use std::path::PathBuf;
+
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use skillfile_config::{Config, Overrides};
 use skillfile_runtime::{Runtime, VERSION};
@@ -7,8 +9,8 @@ use skillfile_server::Mode;
 use tokio::runtime::Builder;
 
 use crate::commands::{
-    approve, compile, control, doctor, execute, format, hash, health, init, lint, list, reapprove, replay, review,
-    runs, serve, shell_audit, show, state, test, triggers, withdraw,
+    agent, approve, compile, control, doctor, execute, export, format, hash, health, init, lint, list, reapprove,
+    replay, review, route, runs, serve, shell_audit, show, state, test, triggers, withdraw,
 };
 use crate::exit::{Exit, Result};
 use crate::output::{self, Stream};
@@ -33,6 +35,9 @@ struct Cli {
     /// Print the version
     #[arg(short, long, short_alias = 'V')]
     version: bool,
+    /// Take the skills from this folder instead of the home
+    #[arg(long, global = true, value_name = "DIR", display_order = 900)]
+    skills: Option<PathBuf>,
     #[command(subcommand)]
     command: Option<Choice>,
 }
@@ -58,6 +63,18 @@ enum Command {
     /// Run a skill
     #[command(after_help = execute::HELP)]
     Execute(execute::Execute),
+    /// Serve a request in plain words: route it, and run its skill
+    #[command(after_help = route::HANDLE_HELP)]
+    Handle(route::Handle),
+    /// Find the skill for a request, and run nothing
+    #[command(after_help = route::ROUTE_HELP)]
+    Route(route::Route),
+    /// Give an agent a task, or talk with it
+    #[command(after_help = agent::AGENT_HELP)]
+    Agent(agent::Agent),
+    /// Turn an agent's run into a skill that needs no model
+    #[command(after_help = agent::CRYSTALLIZE_HELP)]
+    Crystallize(agent::Crystallize),
     /// Find what is wrong with a skill, without running it
     #[command(after_help = lint::HELP)]
     Lint(lint::Lint),
@@ -127,6 +144,12 @@ enum Command {
     /// Render a skill as a prompt for an agent to follow
     #[command(after_help = compile::COMPILE_HELP)]
     Compile(compile::Compile),
+    /// Print the skills as tools for a model
+    #[command(after_help = export::TOOLS_HELP)]
+    Tools(export::Tools),
+    /// Write a skill as an Agent Skill, a folder with a SKILL.md
+    #[command(after_help = export::EXPORT_HELP)]
+    Export(export::Export),
     /// Check whether a compiled prompt is out of date
     #[command(after_help = compile::AUDIT_HELP)]
     Audit(compile::Audit),
@@ -166,20 +189,20 @@ pub fn run() -> Result {
         return output::say(VERSION).map(|()| Exit::SUCCESS);
     }
     match cli.command {
-        Some(Choice::InHome(command)) => run_in_home(command),
+        Some(Choice::InHome(command)) => run_in_home(command, cli.skills),
         Some(Choice::Doctor(it)) => it.run(),
         Some(Choice::Completions { shell }) => completions(shell, tree),
         None => show(Stream::Out, &tree.render_help()),
     }
 }
 
-fn run_in_home(command: Command) -> Result {
+fn run_in_home(command: Command, skills_dir: Option<PathBuf>) -> Result {
     let (mut executor, overrides) = match &command {
         Command::Serve(http) | Command::Dashboard(http) => (Builder::new_multi_thread(), http.overrides()),
         Command::Mcp(files) => (Builder::new_multi_thread(), files.overrides()),
         _ => (Builder::new_current_thread(), Overrides::default()),
     };
-    let config = Config::load(&overrides).map_err(|error| Exit::FAILURE.because(error))?;
+    let config = Config::load(&Overrides { skills_dir, ..overrides }).map_err(|error| Exit::FAILURE.because(error))?;
     crate::signals::keep_exit_statuses().map_err(|error| Exit::UNEXPECTED.because(error))?;
     let executor = executor.enable_all().thread_stack_size(WORKER_STACK_BYTES).build();
     // Dropping it would wait for any thread that still reads stdin.
@@ -196,6 +219,12 @@ async fn dispatch(command: Command, runtime: &Runtime) -> Result {
     match command {
         Command::Init => init::run(runtime),
         Command::Execute(it) => it.run(runtime).await,
+        Command::Handle(it) => it.run(runtime).await,
+        Command::Route(it) => it.run(runtime).await,
+        Command::Agent(it) => it.run(runtime).await,
+        Command::Crystallize(it) => it.run(runtime).await,
+        Command::Tools(it) => it.run(runtime).await,
+        Command::Export(it) => it.run(runtime).await,
         Command::Lint(it) => it.run(runtime).await,
         Command::Test(it) => it.run(runtime).await,
         Command::Fmt(it) => it.run(runtime),

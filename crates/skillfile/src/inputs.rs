@@ -11,7 +11,7 @@ pub struct Inputs {
     input: Vec<(String, String)>,
 }
 
-fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }

@@ -2,10 +2,12 @@
 
 mod cli;
 mod commands;
+mod context;
 mod exit;
 mod inputs;
 mod logging;
 mod output;
+mod ran;
 mod reference;
 mod review;
 mod signals;

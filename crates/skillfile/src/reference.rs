@@ -10,14 +10,14 @@ use crate::exit::{Exit, Result};
 
 #[derive(clap::Args)]
 pub struct Reference {
-    /// The name of a stored skill, or the path of a .skill.md file
+    /// The name of a stored skill, or the path of its file
     #[arg(value_name = "SKILL")]
     given: PathBuf,
 }
 
 #[derive(clap::Args)]
 pub struct References {
-    /// Names of stored skills, .skill.md files, or folders of them [default: all stored skills]
+    /// Names of stored skills, their files, or folders of .skill.md files [default: all stored skills]
     #[arg(value_name = "SKILL")]
     given: Vec<PathBuf>,
 }
@@ -64,6 +64,10 @@ pub enum Found {
 }
 
 impl Reference {
+    pub fn new(given: PathBuf) -> Self {
+        Self { given }
+    }
+
     /// A bare word means the stored skill if there is one, whatever lies in the working directory.
     pub fn find(&self, runtime: &Runtime) -> Result<Found> {
         let text = self.text();
@@ -77,7 +81,7 @@ impl Reference {
         }
         let in_home = runtime.settings().home.join(&self.given);
         let is_example = !is_file && self.given.starts_with("examples") && in_home.is_file();
-        Ok(Found::File(Document::read(if is_example { &in_home } else { &self.given })?))
+        Ok(Found::File(runtime.read_document(if is_example { &in_home } else { &self.given })?))
     }
 
     pub fn text(&self) -> String {
@@ -105,6 +109,12 @@ impl Found {
             Self::Stored(entry) => &entry.current,
             Self::File(document) => document,
         }
+    }
+
+    /// Where its lines are: a definition's file, or else as it was asked for.
+    pub fn origin(&self, given: &str) -> String {
+        let path = self.newest().path().filter(|_| matches!(self, Self::Stored(_)));
+        path.map_or_else(|| given.to_owned(), |path| path.display().to_string())
     }
 
     /// Saves `text` in place of the current one. `origin` is the path of a file.

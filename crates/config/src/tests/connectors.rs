@@ -1,7 +1,7 @@
 use super::*;
-use crate::{Framing, McpConnector, Transport};
+use crate::{ConnectorConfig, Framing, Service, Transport};
 
-fn with_entry(class: &str, config: &str, more: &str) -> Home {
+pub(super) fn with_entry(class: &str, config: &str, more: &str) -> Home {
     Home::new().file(CONNECTORS, format!(r#"{{"c": {{"class": "{class}", "config": {{{config}}}{more}}}}}"#))
 }
 
@@ -17,7 +17,12 @@ fn with_policy(policy: &str) -> Home {
     with_entry("RemoteMcpConnector", r#""command": "x""#, policy)
 }
 
-fn connector(home: &Home) -> McpConnector {
+fn transport(home: &Home) -> Transport {
+    let Service::Mcp(transport) = connector(home).service else { panic!("not MCP") };
+    transport
+}
+
+pub(super) fn connector(home: &Home) -> ConnectorConfig {
     home.load().wiring.connectors.remove("c").unwrap()
 }
 
@@ -27,7 +32,7 @@ fn env_is_expanded_first_and_seen_by_the_other_keys() {
         r#""command": "~/bin/x", "args": ["${GREETING}!", "${lower} ${ ${WHO}", ""],
            "env": {"GREETING": "hi ${WHO}", "_JAVA_OPTIONS": "-Xss1m", "_note": "${UNSET}"}"#,
     );
-    let Transport::Stdio { command, args, env, framing } = connector(&home.var("WHO", "${HOME}")).transport else {
+    let Transport::Stdio { command, args, env, framing } = transport(&home.var("WHO", "${HOME}")) else {
         panic!("not stdio")
     };
     assert_eq!((command.as_str(), framing), ("/users/me/bin/x", Framing::Newline));
@@ -38,7 +43,7 @@ fn env_is_expanded_first_and_seen_by_the_other_keys() {
 
 #[test]
 fn lsp_framing_is_there_when_asked_for() {
-    let transport = connector(&stdio(r#""command": "x", "framing": "lsp""#)).transport;
+    let transport = transport(&stdio(r#""command": "x", "framing": "lsp""#));
     assert!(matches!(transport, Transport::Stdio { framing: Framing::Lsp, .. }));
 }
 
@@ -49,7 +54,7 @@ fn every_http_key_takes_effect() {
            "clientName": "n", "clientVersion": "2", "protocolVersion": "2025-06-18", "maxPoolSize": 64"#,
     );
     let Transport::Http { endpoint, headers, identity_header, client_name, client_version, protocol_version } =
-        connector(&home.file(".env", "SITE=example.com")).transport
+        transport(&home.file(".env", "SITE=example.com"))
     else {
         panic!("not HTTP")
     };

@@ -26,7 +26,7 @@ fn the_examples_in_the_templates_load_when_turned_on() {
     let dotenv = ENV_TEMPLATE.replace("# SKILLSCRIPT_", "SKILLSCRIPT_");
     let config = Home::new().var("TICKETS_TOKEN", "t").file(".env", dotenv).file(CONNECTORS, connectors).load();
     assert_eq!(config.settings.shell_allowlist, ["git", "jq"]);
-    assert_eq!(config.wiring.connectors.keys().collect::<Vec<_>>(), ["files", "tickets"]);
+    assert_eq!(config.wiring.connectors.keys().collect::<Vec<_>>(), ["dns", "files", "monitoring", "tickets"]);
     assert!(config.wiring.model.is_some());
 }
 

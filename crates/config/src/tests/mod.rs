@@ -2,6 +2,7 @@ mod connectors;
 mod credentials;
 mod documents;
 mod files;
+mod packs;
 mod settings;
 mod substrate;
 

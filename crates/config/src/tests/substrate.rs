@@ -59,6 +59,43 @@ fn the_file_wins_over_the_providers_variables() {
 }
 
 #[test]
+fn a_key_alone_gives_agents_a_model_and_nothing_else() {
+    let mut home = Home::new().var("GEMINI_API_KEY", " ");
+    assert!(home.load().wiring.agent_model.is_none());
+    // Each vendor takes over from those before it.
+    for (key, url, name) in [
+        ("OPENAI_API_KEY", "OPENAI_BASE_URL", "gpt-5.6-terra"),
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "claude-sonnet-5-6"),
+        ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "gemini-3.8-flash"),
+    ] {
+        home = home.var(key, "sesame\n");
+        let wiring = home.load().wiring;
+        assert!(wiring.model.is_none() && wiring.embeddings.is_none());
+        assert_eq!(exposed(&wiring.credentials), [(key, "sesame")]);
+        let model = wiring.agent_model.unwrap();
+        assert_eq!((model.default_model.as_str(), model.base_url.as_str()), (name, model.provider.default_url()));
+        home = home.var(url, "http://proxy");
+        assert_eq!(home.load().wiring.agent_model.unwrap().base_url, "http://proxy");
+    }
+}
+
+#[test]
+fn a_configured_model_serves_agents_too() {
+    let home = with_model("openai", "").var("GEMINI_API_KEY", "sesame").var("OPENAI_BASE_URL", "http://proxy");
+    let model = home.load().wiring.agent_model.unwrap();
+    assert_eq!((model.default_model.as_str(), model.base_url.as_str()), ("m", "http://proxy"));
+}
+
+#[test]
+fn embeddings_have_a_slot_of_their_own() {
+    let home = with_slots(r#""embeddings": {"type": "ollama", "config": {"defaultModelTag": "e", "apiKey": "k"}}"#);
+    let wiring = home.load().wiring;
+    assert!(wiring.model.is_none() && wiring.agent_model.is_none());
+    assert_eq!(exposed(&wiring.credentials), [("embeddings.apiKey", "k")]);
+    assert_eq!(wiring.embeddings.unwrap().default_model, "e");
+}
+
+#[test]
 fn mistakes_are_named() {
     for (home, expected) in [
         (with_slots(r#""local_model": "ollama""#), "`substrate.local_model` needs `config.defaultModelTag`"),
@@ -70,6 +107,7 @@ fn mistakes_are_named() {
         (with_model("OpenAI", ""), r#"`substrate.local_model.type` cannot be "OpenAI"; did you mean `openai`?"#),
         (with_model("openai", r#", "base_url": "x""#), "did you mean `baseUrl`?"),
         (with_model("ollama", "").var("OLLAMA_BASE_URL", "gpu:11434"), "environment: `OLLAMA_BASE_URL` must be a URL"),
+        (with_slots(r#""embeddings": "anthropic""#), r#"`substrate.embeddings` cannot be "anthropic""#),
         (Home::new().file(CONNECTORS, r#"{"substrates": {}}"#), "did you mean `substrate`?"),
     ] {
         let problems = home.problems();

@@ -38,7 +38,7 @@ impl Resolve for Resolver {
 }
 
 /// By IANA's registries of special-purpose addresses. An IPv6 address that stands for an IPv4 one is judged as that.
-pub(super) fn is_public(address: IpAddr) -> bool {
+pub fn is_public(address: IpAddr) -> bool {
     let embedded = |high: u16, low: u16| is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into());
     match address.to_canonical() {
         IpAddr::V4(address) => {

@@ -10,7 +10,8 @@ mod tests;
 mod tether;
 
 use std::io;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
 use rustix::io::Errno;
@@ -45,6 +46,19 @@ pub struct Output {
     pub stderr_tail: Vec<u8>,
 }
 
+impl Output {
+    /// How it ended, unless that was well. `stderr` is its tail without secrets.
+    pub fn ending(&self, program: &str, stderr: &str) -> Option<String> {
+        let ending = match (self.status.code(), self.status.signal()) {
+            (Some(0), _) => return None,
+            (Some(code), _) => format!("exited with code {code}"),
+            (None, signal) => format!("was ended by signal {}", signal.unwrap_or_default()),
+        };
+        let said = Some(stderr.trim()).filter(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default();
+        Some(format!("`{program}` {ending}{said}"))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum CommandError {
     #[error("the command is empty")]
@@ -69,6 +83,19 @@ pub enum CommandError {
 
 /// Runs the command with no input. Dropping the future kills the command's whole process group.
 pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
+    run_with(spec, Extras { stdin: Stdio::null(), file: None, also_reads: Vec::new() }).await
+}
+
+/// What a skill's own script has, and no other command.
+pub struct Extras {
+    pub stdin: Stdio,
+    /// The program's file, if it is not the one that its name stands for.
+    pub file: Option<PathBuf>,
+    /// It may read and run these, even where they are protected.
+    pub also_reads: Vec<PathBuf>,
+}
+
+pub async fn run_with(spec: Command<'_>, extras: Extras) -> Result<Output, CommandError> {
     let (program, arguments) =
         spec.argv.split_first().filter(|(name, _)| !name.is_empty()).ok_or(CommandError::Empty)?;
     if let Some(index) = spec.argv.iter().position(|argument| argument.contains('\0')) {
@@ -80,7 +107,7 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
     let failed = |cause| CommandError::Io { program: program.clone(), cause };
 
     // Given a path with a slash, std spawns without copying this process's page tables. Given a bare name, it forks.
-    let path = locate(program, spec.env)?;
+    let path = locate(extras.file.as_ref().and_then(|file| file.to_str()).unwrap_or(program), spec.env)?;
 
     let (mut stdout, stdout_writer) = Pipe::new().map_err(failed)?;
     let (mut stderr, stderr_writer) = Pipe::new().map_err(failed)?;
@@ -92,7 +119,7 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
         .envs(spec.env.iter().map(|(name, value)| (name, value)))
         .env(family::VARIABLE, spec.family.run())
         .envs(spec.sandbox.and_then(|sandbox| spec.family.temporary(sandbox)).map(|path| ("TMPDIR", path)))
-        .stdin(Stdio::null())
+        .stdin(extras.stdin)
         .stdout(stdout_writer)
         .stderr(stderr_writer)
         .process_group(0);
@@ -106,7 +133,7 @@ pub async fn run(spec: Command<'_>) -> Result<Output, CommandError> {
         Ok((group, pid, Tether::tie(pid)?))
     };
     let started = match spec.sandbox {
-        Some(sandbox) => sandbox.confined(program, start).await,
+        Some(sandbox) => sandbox.confined(program, extras.also_reads, start).await,
         None => Ok(start()),
     };
     let (mut group, pid, _tether) = started

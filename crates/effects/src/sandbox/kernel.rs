@@ -35,7 +35,13 @@ pub fn support() -> Support {
 }
 
 /// Restricts the calling thread, and all that it starts, for good.
-pub(super) fn confine(layout: &Layout, writable: &[PathBuf], scratch: Option<&File>, rules: &Rules) -> io::Result<()> {
+pub(super) fn confine(
+    layout: &Layout,
+    writable: &[PathBuf],
+    readable: &[PathBuf],
+    scratch: Option<&File>,
+    rules: &Rules,
+) -> io::Result<()> {
     let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(FILE_RIGHTS)).map_err(io::Error::other)?;
     if rules.is_offline {
         ruleset = ruleset.handle_access(AccessNet::from_all(ABI::V10)).map_err(io::Error::other)?;
@@ -48,6 +54,10 @@ pub(super) fn confine(layout: &Layout, writable: &[PathBuf], scratch: Option<&Fi
     let written = writable.iter().map(PathBuf::as_path).chain(HARMLESS_DEVICES.map(Path::new));
     for (path, rights) in written.map(|path| (path, write)).chain([(root, read)]) {
         layout.cover(path, open, |file, found| allow(&mut ruleset, &file, found, rights))?;
+    }
+    for path in readable {
+        let file = open(path)?;
+        allow(&mut ruleset, &file, &file.metadata()?, read)?;
     }
     if let Some(scratch) = scratch {
         allow(&mut ruleset, scratch, &scratch.metadata()?, write)?;

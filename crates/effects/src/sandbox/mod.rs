@@ -95,17 +95,22 @@ impl Sandbox {
     pub(crate) async fn confined<T: Send + 'static>(
         &self,
         program: &str,
+        also_reads: Vec<PathBuf>,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> io::Result<T> {
         let rules = self.programs.get(program).cloned().unwrap_or_default();
         let reply = {
             let State { scratch, spawners } = &mut *self.state.lock();
-            match spawners.get(&rules).filter(|spawner| spawner.is_current()) {
+            // A rule holds for an inode, and an editor replaces a script's, so such a thread is used once.
+            let is_shared = also_reads.is_empty();
+            match spawners.get(&rules).filter(|spawner| is_shared && spawner.is_current()) {
                 Some(spawner) => spawner.submit(work),
                 None => {
                     let writable = [self.writable.as_slice(), &rules.also_writes].concat();
-                    let spawner = Spawner::start(self.layout(), writable, scratch.clone(), rules.clone())?;
-                    spawners.entry(rules).insert_entry(spawner).get().submit(work)
+                    let spawner = Spawner::start(self.layout(), writable, also_reads, scratch.clone(), rules.clone())?;
+                    let reply = spawner.submit(work);
+                    spawners.extend(is_shared.then_some((rules, spawner)));
+                    reply
                 }
             }
         };
@@ -130,7 +135,7 @@ impl Sandbox {
     pub async fn try_out(&self) -> io::Result<()> {
         let base = self.temporary_base.display();
         self.temporary().map_err(|cause| io::Error::other(format!("commands get no TMPDIR in {base}: {cause}")))?;
-        self.confined("", || ()).await
+        self.confined("", Vec::new(), || ()).await
     }
 
     fn every_writable(&self) -> impl Iterator<Item = &PathBuf> {

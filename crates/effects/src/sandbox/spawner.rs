@@ -23,6 +23,7 @@ impl Spawner {
     pub(super) fn start(
         layout: Layout,
         writable: Vec<PathBuf>,
+        readable: Vec<PathBuf>,
         scratch: Option<Arc<Scratch>>,
         rules: Rules,
     ) -> io::Result<Self> {
@@ -30,7 +31,8 @@ impl Spawner {
         let spawner = Self { jobs, snapshot: layout.snapshot(&writable), failure: Arc::default() };
         let failure = spawner.failure.clone();
         std::thread::Builder::new().name("sandbox".into()).spawn(move || {
-            let confined = kernel::confine(&layout, &writable, scratch.as_deref().map(Scratch::handle), &rules);
+            let confined =
+                kernel::confine(&layout, &writable, &readable, scratch.as_deref().map(Scratch::handle), &rules);
             drop(scratch);
             let failure = confined.err().map(|cause| failure.get_or_init(|| cause));
             queue.into_iter().for_each(|job| job(failure));

@@ -11,6 +11,6 @@ pub fn support() -> Support {
     Support::None
 }
 
-pub(super) fn confine(_: &Layout, _: &[PathBuf], _: Option<&File>, _: &Rules) -> io::Result<()> {
+pub(super) fn confine(_: &Layout, _: &[PathBuf], _: &[PathBuf], _: Option<&File>, _: &Rules) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -182,9 +182,14 @@ impl<'r, H: Host> Machine<'r, H> {
 
     fn site_at(&mut self, key: String, span: Span) -> Site<'r> {
         self.scope.steps += limits::STEPS_PER_EFFECT;
+        self.plain_site(key, span)
+    }
+
+    pub(super) fn plain_site(&self, key: String, span: Span) -> Site<'r> {
         Site {
             key,
             skill: self.loaded,
+            context: &self.context.cause.context,
             target: self.target,
             source: span.of(&self.skill.text),
             may_mutate: self.skill.headers.autonomous,

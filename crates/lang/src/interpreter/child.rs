@@ -89,7 +89,7 @@ impl<'r, H: Host> Machine<'r, H> {
         Ok(text.into())
     }
 
-    async fn load(&mut self, site: &Site<'_>, name: &str) -> Result<Loaded, Failure> {
+    pub(super) async fn load(&self, site: &Site<'_>, name: &str) -> Result<Loaded, Failure> {
         if self.chain.len() >= self.context.max_depth {
             let message =
                 format!("skills are nested over {} deep: {} → {name}", self.context.max_depth, self.chain.join(" → "));
@@ -137,7 +137,7 @@ impl<'r, H: Host> Machine<'r, H> {
 }
 
 /// The child's failure as the parent's. It keeps its class, so a refusal or a deadline stays one.
-fn blame(child: &str, error: &RunError) -> Failure {
+pub(super) fn blame(child: &str, error: &RunError) -> Failure {
     let Failure { class, message, remediation, waits_at, .. } = &error.failure;
     let place = error.line.map(|line| format!(" at line {line}")).unwrap_or_default();
     let message = if *class == Class::RecursionDepth {

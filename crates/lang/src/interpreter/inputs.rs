@@ -9,17 +9,11 @@ use crate::value::{Map, Value};
 /// input that is left out.
 pub fn given_values(skill: &Skill, given: &Map) -> Result<Vec<Option<Value>>, Failure> {
     let inputs = &skill.headers.inputs;
-    let names = || inputs.iter().map(|input| input.var.name.as_str());
+
     let values = inputs.iter().map(|input| given.get(&input.var.name).map(|value| adapt(input, value)).transpose());
     let values = values.collect::<Result<Vec<_>, _>>()?;
     if values.iter().flatten().count() < given.len() {
-        let unknown = given.keys().find(|key| !names().any(|name| *key == name)).map_or("", |key| key.as_str());
-        let declared = match names().collect::<Vec<_>>().join(", ") {
-            none if none.is_empty() => "This skill takes no inputs.".to_owned(),
-            list => format!("The inputs are {list}."),
-        };
-        let message = format!("there is no input `{}`. {}{declared}", excerpt(unknown), did_you_mean(unknown, names()));
-        return Err(Failure::new(Class::InvalidInput, message));
+        reject_unknown(inputs, given)?;
     }
     let lacking = inputs.iter().zip(&values).filter(|(it, value)| value.is_none() && it.is_required());
     match lacking.map(|(input, _)| input.var.name.as_str()).collect::<Vec<_>>() {
@@ -27,6 +21,31 @@ pub fn given_values(skill: &Skill, given: &Map) -> Result<Vec<Option<Value>>, Fa
         names => Err(Failure::new(Class::InvalidInput, format!("missing required input: {}", names.join(", ")))
             .remedy("Give a value for each, or a default in `# Vars:`.")),
     }
+}
+
+fn reject_unknown(inputs: &[Input], given: &Map) -> Result<(), Failure> {
+    let names = || inputs.iter().map(|input| input.var.name.as_str());
+    let Some(unknown) = given.keys().find(|key| !names().any(|name| *key == name)) else { return Ok(()) };
+    let declared = match names().collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => "This skill takes no inputs.".to_owned(),
+        list => format!("The inputs are {list}."),
+    };
+    let message = format!("there is no input `{}`. {}{declared}", excerpt(unknown), did_you_mean(unknown, names()));
+    Err(Failure::new(Class::InvalidInput, message))
+}
+
+/// For a body, which checks the rest itself. A value that cannot be read as its type is left for that check.
+pub(super) fn typed_values(skill: &Skill, given: &Map, takes_any: bool) -> Result<Map, Failure> {
+    let (inputs, mut typed) = (&skill.headers.inputs, given.clone());
+    if !takes_any {
+        reject_unknown(inputs, given)?;
+    }
+    for input in inputs {
+        if let Some(value) = typed.get_mut(&input.var.name) {
+            *value = adapt(input, value).unwrap_or_else(|_| value.clone());
+        }
+    }
+    Ok(typed)
 }
 
 /// What a lookup of `# Requires: user-var:…` contributes.

@@ -1,6 +1,7 @@
 //! Runs a program. It does no I/O and reads no clock: all that comes from the [`Host`].
 
 mod block;
+mod body;
 mod call;
 mod child;
 mod condition;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use parallel::Totals;
 use scope::Scope;
 
+use crate::body::SkillContext;
 use crate::effect::{Deadline, Effect, Host, Loaded, seconds};
 use crate::failure::{Class, Failure};
 use crate::filter::iso_time;
@@ -52,6 +54,7 @@ pub struct Cause {
     pub fired_at_ms: i64,
     /// The fields of `${EVENT}` besides its times.
     pub event: Map,
+    pub context: SkillContext,
 }
 
 pub async fn run<H: Host>(host: &H, skill: &Loaded, inputs: &Map, context: &Context) -> Outcome {
@@ -143,9 +146,14 @@ impl<'r, H: Host> Machine<'r, H> {
 
     /// If it fails, no op has run.
     async fn run(&mut self, given: &Map) -> Result<(), Failure> {
-        let started = self.start(given).await;
+        self.check_caller()?;
+        self.apply_rules(given, false).await?;
+        let started = match &self.skill.body {
+            Some(body) => self.run_body(&**body, given).await,
+            None => self.start(given).await,
+        };
         if started.is_ok() {
-            self.finish().await;
+            self.finish(given).await;
         }
         if self.loaded.program.writes_state {
             self.host.release_state(&format!("{}{}", self.key_prefix, state::KEY));
@@ -170,7 +178,6 @@ impl<'r, H: Host> Machine<'r, H> {
 
     /// Binds the ambient variables and the inputs.
     async fn start(&mut self, given: &Map) -> Result<(), Failure> {
-        self.check_caller()?;
         let inputs = inputs::given_values(self.skill, given)?;
         for (slot, name) in AMBIENT.into_iter().enumerate().filter(|(slot, _)| self.loaded.program.is_read[*slot]) {
             if let Some(value) = self.ambient(name) {
@@ -188,10 +195,25 @@ impl<'r, H: Host> Machine<'r, H> {
         let headers = &self.skill.headers;
         self.timeout = headers.timeout.as_ref().map(|it| self.seconds(it, "# Timeout:")).transpose()?;
         if let Some(budget) = headers.deadline.as_ref().map(|it| self.seconds(it, "# Deadline:")).transpose()? {
-            let own = Deadline { at: self.host.elapsed() + budget, budget, origin: "# Deadline:" };
-            self.deadline = Some(self.deadline.filter(|inherited| inherited.at <= own.at).unwrap_or(own));
+            self.limit_time(budget, "# Deadline:");
         }
         self.load_state().await
+    }
+
+    fn limit_time(&mut self, budget: Duration, origin: &'static str) {
+        let own = Deadline { at: self.host.elapsed() + budget, budget, origin };
+        self.deadline = Some(self.deadline.filter(|inherited| inherited.at <= own.at).unwrap_or(own));
+    }
+
+    async fn apply_rules(&mut self, inputs: &Map, has_run: bool) -> Result<(), Failure> {
+        if !self.host.has_rules() {
+            return Ok(());
+        }
+        let check = Effect::Check { inputs: inputs.clone(), outcome: has_run.then(|| Box::new(self.outcome.clone())) };
+        let warnings =
+            self.perform_for_header(if has_run { "#after" } else { "#before" }, Span::default(), &check).await?;
+        self.outcome.warnings.extend(warnings.to_list().iter().flat_map(|list| list.items()).map(Value::to_text));
+        Ok(())
     }
 
     fn ambient(&self, name: &str) -> Option<Value> {
@@ -232,8 +254,22 @@ impl<'r, H: Host> Machine<'r, H> {
         }
     }
 
+    async fn finish(&mut self, given: &Map) {
+        if self.skill.body.is_none() {
+            self.run_script().await;
+        }
+        if self.outcome.stopped_by().is_some() {
+            return;
+        }
+        if let Err(failure) = self.apply_rules(given, true).await {
+            self.outcome = Outcome::refused(&self.loaded.name, failure);
+        } else if let Err(stop) = self.save_state().await {
+            self.record(stop);
+        }
+    }
+
     /// Runs the targets, and then renders and delivers the output.
-    async fn finish(&mut self) {
+    async fn run_script(&mut self) {
         let completed = match self.skill.headers.parallel.filter(|_| self.may_branch()) {
             Some(limit) => Box::pin(self.parallel_targets(limit)).await,
             None => self.serial_targets().await,
@@ -248,11 +284,6 @@ impl<'r, H: Host> Machine<'r, H> {
                 return self.record(Stop { failure, op_kind: "returns", span: var.span });
             }
             self.outcome.final_vars.insert(var.name.clone(), value);
-        }
-        if self.outcome.stopped_by().is_none()
-            && let Err(stop) = self.save_state().await
-        {
-            self.record(stop);
         }
     }
 

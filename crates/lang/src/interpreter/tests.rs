@@ -65,6 +65,7 @@ impl Host for Scrambler {
 fn outcome(source: &str, seed: u64) -> (Outcome, Vec<String>, usize) {
     let program = Arc::new(Program::check(Arc::new(Skill::parse(source))).unwrap());
     let cause = Cause {
+        context: <_>::default(),
         kind: "".into(),
         name: "".into(),
         caller: None,

@@ -66,6 +66,21 @@ fn is_some<S: serde::Serializer>(fix: &Option<Fix>, serializer: S) -> Result<S::
 }
 
 impl Finding {
+    /// One about a whole line of a file that is not a script.
+    pub fn at_line(rule: &'static str, severity: Severity, line: usize, message: String) -> Self {
+        Self {
+            rule,
+            severity,
+            message,
+            remediation: String::new(),
+            block: None,
+            line,
+            column: 1,
+            span: Span::default(),
+            fix: None,
+        }
+    }
+
     /// Whether the author must mend this before the skill can be stored or approved.
     pub fn blocks_storing(&self) -> bool {
         self.severity == Severity::Error && !rules::LIFTED_BY_OPERATOR.contains(&self.rule)

@@ -60,11 +60,11 @@ impl<'a> Installation<'a> {
 }
 
 impl ConnectorFacts {
-    pub(super) fn allows(&self, tool: &str) -> bool {
+    pub fn allows(&self, tool: &str) -> bool {
         self.allowed_tools.as_ref().is_none_or(|allowed| allowed.iter().any(|name| name == tool))
     }
 
-    pub(super) fn tool(&self, name: &str) -> Option<&ToolFacts> {
+    pub fn tool(&self, name: &str) -> Option<&ToolFacts> {
         self.tools.iter().flatten().find(|tool| tool.name == name)
     }
 }

@@ -29,12 +29,18 @@ use rule::{Check, Rule};
 
 /// The findings of every rule, in source order.
 pub fn check(skill: &Skill, environment: &dyn Environment) -> Vec<Finding> {
+    if let Some(body) = &skill.body {
+        return body.findings(Some(environment));
+    }
     let facts = Facts::of(skill);
     apply(rules::ALL.iter(), &facts, Some(&Installation::new(&facts, environment)))
 }
 
 /// The errors that hold wherever the skill is installed, in source order. They stop a run.
 pub fn errors_in_text(skill: &Skill) -> Vec<Finding> {
+    if let Some(body) = &skill.body {
+        return body.findings(None).into_iter().filter(|it| it.severity == Severity::Error).collect();
+    }
     apply(rules::ALL.iter().filter(|rule| rule.severity == Severity::Error), &Facts::of(skill), None)
 }
 

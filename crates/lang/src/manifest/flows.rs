@@ -26,6 +26,7 @@ pub struct Flow {
     pub keys: Option<BTreeSet<String>>,
 }
 
+#[derive(Default)]
 pub(super) struct Traced {
     pub(super) flows: Vec<Flow>,
     /// By where an op starts: what the author has chosen for the parts that it leaves open.
@@ -60,6 +61,9 @@ struct Place {
 }
 
 pub(super) fn trace(skill: &Skill, manifest: &Manifest, surroundings: &dyn Surroundings) -> Traced {
+    if let Some(body) = &skill.body {
+        return Traced { flows: body.flows(), ..Traced::default() };
+    }
     let mut tracer = Tracer {
         skill,
         surroundings,

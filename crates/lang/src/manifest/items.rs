@@ -20,7 +20,7 @@ pub(super) struct Payload {
 
 impl Skill {
     pub fn manifest(&self) -> Manifest {
-        let mut items = Vec::new();
+        let mut items = self.body.as_ref().map(|body| body.items()).unwrap_or_default();
         self.each_op(&mut |_, op| {
             let own = self.item(op);
             let secrets = own.as_ref().map(|own| secrets(op, own)).unwrap_or_default();

@@ -27,6 +27,7 @@ pub const PRIMARY_CONNECTOR: &str = "primary";
 pub enum Kind {
     Program,
     Script,
+    Code,
     Read,
     Write,
     Request,
@@ -39,6 +40,7 @@ pub enum Kind {
     Skill,
     Confirm,
     State,
+    Records,
     Caller,
     Trigger,
     Autonomy,
@@ -49,6 +51,7 @@ impl Kind {
         match self {
             Self::Program => "Runs programs",
             Self::Script => "Unsafe shell",
+            Self::Code => "Runs its code",
             Self::Read => "Reads files",
             Self::Write => "Writes files",
             Self::Request => "Requests",
@@ -58,7 +61,7 @@ impl Kind {
             Self::Notify | Self::Deliver => "Sends to",
             Self::Skill => "Uses skills",
             Self::Confirm => "Asks a person",
-            Self::State => "Keeps",
+            Self::State | Self::Records => "Keeps",
             Self::Caller => "Is run by",
             Self::Trigger => "Has triggers",
             Self::Autonomy => "Autonomous",
@@ -84,6 +87,12 @@ pub struct Item {
 }
 
 impl Item {
+    /// One of a skill that is not a script. It is no wider than an earlier one with the same subject and note.
+    pub fn new(kind: Kind, subject: &str, note: String, at: usize) -> Self {
+        let key = format!("{}\n{}", subject.escape_debug(), note.escape_debug());
+        Self { kind, subject: subject.to_owned(), spelt: subject.to_owned(), note, key, at, is_header: false }
+    }
+
     fn identity(&self) -> String {
         format!("{:?}\n{}", self.kind, abridged(&self.key))
     }

@@ -89,7 +89,8 @@ impl Skill {
     /// That anybody may run it goes without saying, unless an earlier version had `# Invocable-By:`.
     pub fn open_to_all(&self) -> Option<Permission> {
         let key = |caller: Caller| format!("{:?}\n{}", Kind::Caller, caller.as_str());
-        let keys = Caller::ALL.into_iter().flat_map(|it| [key(it), key(it) + "\runconfirmed"]).collect();
+        let keys =
+            Caller::ALL.into_iter().flat_map(|it| ["", "\rwith ", "\runconfirmed"].map(|end| key(it) + end)).collect();
         let (what, spelt) = ("anybody".to_owned(), "anybody".to_owned());
         let anybody =
             Permission { kind: Kind::Caller, what, spelt, note: String::new(), via: None, lines: Vec::new(), keys };

@@ -108,7 +108,7 @@ impl Headers {
     }
 
     /// The JSON Schema of the inputs.
-    pub fn input_schema(&self) -> Value {
+    pub(super) fn input_schema(&self) -> Value {
         let property = |input: &Input| {
             let typed = input.kind.as_ref().map(|kind| Value::from_serialize(&kind.schema()));
             let mut schema = typed.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();

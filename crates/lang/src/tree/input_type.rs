@@ -29,7 +29,7 @@ impl InputType {
     ];
 
     /// JSON Schema's names are taken too. The error is a remedy.
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         if let Some(inside) = text.strip_prefix("enum").and_then(|it| it.trim().strip_prefix('(')?.strip_suffix(')')) {
             let choices: Vec<Text> = inside.split('|').map(|it| it.trim().trim_matches(['"', '\'']).into()).collect();
             return match choices.iter().any(|it| it.is_empty()) || (choices.len() == 1 && inside.contains(',')) {

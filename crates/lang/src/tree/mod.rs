@@ -6,7 +6,7 @@ mod input_type;
 mod op;
 mod walk;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use expr::*;
 pub use headers::*;
@@ -14,8 +14,9 @@ pub use input_type::InputType;
 pub(crate) use input_type::bracketed_list;
 pub use op::*;
 
+use crate::body::Body;
 use crate::span::{Lines, Position, Span};
-use crate::value::Text;
+use crate::value::{Text, Value};
 
 /// A parsed skill, sound or not: parsing always gives a tree, and `problems` says what is wrong with it.
 #[derive(Debug, Default)]
@@ -33,10 +34,22 @@ pub struct Skill {
     pub problems: Vec<Problem>,
     /// The name of each slot.
     pub slots: Vec<Text>,
+    /// What runs in place of targets, if it is not a script.
+    pub body: Option<Arc<dyn Body>>,
     pub(crate) lines: OnceLock<Lines>,
 }
 
 impl Skill {
+    /// One that is not a script.
+    pub fn with_body(text: String, headers: Headers, problems: Vec<Problem>, body: Arc<dyn Body>) -> Self {
+        Self { text, headers, problems, body: Some(body), ..Self::default() }
+    }
+
+    /// The JSON Schema of its inputs.
+    pub fn input_schema(&self) -> Value {
+        self.body.as_ref().map_or_else(|| self.headers.input_schema(), |body| body.input_schema())
+    }
+
     /// Whether `${STATE}` is what the skill has kept, rather than a variable of its own or of one that inlines it.
     pub(crate) fn has_state_variable(&self) -> bool {
         let mut is_bound = self.headers.inputs.iter().any(|input| input.var.slot == STATE);

@@ -67,18 +67,23 @@ impl Runtime {
     pub async fn write(&self, name: &str, source: &str, overwrite: bool, writer: Writer) -> Result<Written> {
         let is_valid = name.starts_with(|it: char| it.is_ascii_alphanumeric())
             && name.chars().all(|it| it.is_ascii_alphanumeric() || "_-.".contains(it));
-        if !is_valid || name.len() > NAME_LENGTH {
+        if !(is_valid || self.find(name).is_some()) || name.len() > NAME_LENGTH {
             return Err(Error::Refused(format!(
                 "`{}` cannot name a skill: use up to {NAME_LENGTH} ASCII letters, digits, `_`, `-` and `.`, with a letter or digit first",
                 excerpt(name)
             )));
         }
-        let document = Document::new(source);
+        let source = source.to_owned();
+        let document = self.blocking(move |runtime| runtime.document(&source)).await;
         if let Some(other) = document.name().filter(|own| *own != name) {
             return Err(Error::Refused(format!(
-                "the source says `# Skill: {}`, but the name is `{name}`",
+                "the source says `{} {}`, but the name is `{name}`",
+                if document.definition.is_some() { "name:" } else { "# Skill:" },
                 excerpt(other)
             )));
+        }
+        if document.kind() == "native" {
+            return Err(Error::Refused("only a program can register a native skill".to_owned()));
         }
         let mut findings = self.storable(&document).await?;
         findings.retain(|finding| finding.rule != "skill-name-collision");
@@ -227,7 +232,10 @@ impl Runtime {
             &AuditEntry::new("deleted", name, &version.content_hash, &self.user(), None),
             Some(&Terms::default()),
         )?;
-        self.forget_triggers(name).and_then(|()| self.clear_state(name)).map(|()| version)
+        self.forget_triggers(name)
+            .and_then(|()| self.clear_state(name))
+            .and_then(|()| self.forget_crystal(name))
+            .map(|()| version)
     }
 
     /// Puts a text that means the same in place of the current one, as `fmt` and `lint --fix` do. It keeps its status.
@@ -333,7 +341,7 @@ impl Runtime {
                 Change::Deleted => Current::Remove,
                 _ => Current::Replace(document),
             };
-            Ok(Update { current, versions })
+            Ok(Update { current, versions, files: Vec::new() })
         })?;
         self.roll().ring_servers();
         made.ok_or_else(|| self.no_such_skill(name))

@@ -16,6 +16,8 @@ pub(super) struct Cache {
     pub(super) unstamped: BTreeSet<String>,
     /// By event, the skills that have it in their `# Triggers:`.
     pub(super) declaring: BTreeMap<String, BTreeSet<String>>,
+    /// Counts the changes of a text or of its approval.
+    pub(super) generation: u64,
 }
 
 pub(super) struct Cached {
@@ -25,7 +27,12 @@ pub(super) struct Cached {
 
 impl Cache {
     pub(super) fn insert(&mut self, name: &str, cached: Cached) {
+        let is_same = |old: &Cached| {
+            old.entry.current.hash == cached.entry.current.hash && old.entry.clearance == cached.entry.clearance
+        };
+        let generation = self.generation + u64::from(!self.entries.get(name).is_some_and(is_same));
         self.remove(name);
+        self.generation = generation;
         self.unstamped.extend(cached.stamp.is_none().then(|| name.to_owned()));
         for event in events(&cached.entry) {
             self.declaring.entry(event).or_default().insert(name.to_owned());
@@ -35,6 +42,7 @@ impl Cache {
 
     pub(super) fn remove(&mut self, name: &str) {
         let Some(old) = self.entries.remove(name) else { return };
+        self.generation += 1;
         self.unstamped.remove(name);
         for event in events(&old.entry) {
             if self.declaring.get_mut(&event).is_some_and(|skills| skills.remove(name) && skills.is_empty()) {

@@ -187,6 +187,7 @@ impl Entry {
             own.extend(
                 self.proposed.as_ref().map(|proposed| ("pending_version".to_owned(), proposed.version().into())),
             );
+            own.extend(document.definition.as_ref().map(|definition| ("kind".to_owned(), definition.kind().into())));
             own.extend(skill.problems.first().map(|problem| ("error".to_owned(), problem.message.as_str().into())));
         }
         own.to_string()
@@ -219,7 +220,13 @@ impl Document {
                 "file_reads": ops(Kind::Read),
                 "notifies": ops(Kind::Notify), }, });
 
-        for (key, kind) in [("http", Kind::Request), ("confirms", Kind::Confirm), ("state", Kind::State)] {
+        for (key, kind) in [
+            ("http", Kind::Request),
+            ("confirms", Kind::Confirm),
+            ("state", Kind::State),
+            ("code", Kind::Code),
+            ("records", Kind::Records),
+        ] {
             let list: BTreeSet<_> = manifest.of(kind).map(|item| &item.spelt).collect();
             if !list.is_empty() {
                 contract["effectful_footprint"][key] = json!(list);

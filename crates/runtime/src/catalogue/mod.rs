@@ -2,6 +2,7 @@
 
 mod authoring;
 mod cache;
+mod definitions;
 mod entry;
 mod standing;
 
@@ -12,16 +13,18 @@ pub use authoring::{Approval, Writer, Written};
 use cache::{Cache, Cached};
 pub use entry::{Category, Entry};
 use parking_lot::{Mutex, RwLock};
+use skillfile_config::Config;
 use skillfile_lang::manifest::Kind;
 use skillfile_lang::suggest::{did_you_mean, excerpt};
 
 use crate::Runtime;
 use crate::document::{Document, sha256};
 use crate::error::{Error, Result};
-use crate::store::Store;
+use crate::store::{self, Definitions, Store};
 
 pub(crate) struct Catalogue {
     store: Box<dyn Store>,
+    pub(crate) definitions: Arc<Definitions>,
     cache: RwLock<Cache>,
     /// Held while listing, so that no caller takes changes that another has yet to apply. True if the last
     /// listing failed part of the way.
@@ -29,8 +32,14 @@ pub(crate) struct Catalogue {
 }
 
 impl Catalogue {
-    pub(crate) fn new(store: Box<dyn Store>) -> Self {
-        Self { store, cache: RwLock::default(), incomplete: Mutex::new(true) }
+    pub(crate) fn open(config: &Config) -> Result<Self> {
+        let definitions = Arc::new(Definitions::new(config.settings.skills_dir.clone()));
+        Ok(Self {
+            store: store::open(config, definitions.clone())?,
+            definitions,
+            cache: RwLock::default(),
+            incomplete: Mutex::new(true),
+        })
     }
 }
 
@@ -86,22 +95,33 @@ impl Runtime {
         let store = &self.catalogue().store;
         let stored = store.read(name)?;
         let Some(text) = stored.text else { return Ok(None) };
-        let current = known
-            .filter(|known| known.intact && known.source.as_bytes() == text)
-            .unwrap_or_else(|| Document::new(text));
+        let known = stored.document.or(known.filter(|known| known.intact && known.source.as_bytes() == text));
+        let current = known.unwrap_or_else(|| Document::new(text));
         let proposed = match standing::proposal(&current, &stored.log) {
             Some(version) => store.text(name, &version.content_hash)?.map(Document::new),
             None => None,
         };
-        let clearance =
-            self.clearance(name, &current, &stored.log).and_then(|()| self.check_link(stored.link.as_deref()));
+        let clearance = self
+            .clearance(name, &current, &stored.log)
+            .and_then(|()| self.check_link(stored.link.as_deref()))
+            .and_then(|()| self.check_scripts(name, &current, &stored.log));
         Ok(Some(Entry::new(name, current, proposed, stored.log, stored.updated_at, clearance)))
     }
 
     /// All skills, by name. Only those that have changed since the last listing are read again.
     pub fn skills(&self) -> Result<Vec<Arc<Entry>>> {
-        self.refresh()?;
-        Ok(self.catalogue().cache.read().entries.values().map(|cached| cached.entry.clone()).collect())
+        self.refresh().map(|()| self.listed().1)
+    }
+
+    /// A number that changes whenever a skill or its approval does.
+    pub(crate) fn generation(&self) -> Result<u64> {
+        self.refresh().map(|()| self.catalogue().cache.read().generation)
+    }
+
+    /// As of the last listing, with their generation.
+    pub(crate) fn listed(&self) -> (u64, Vec<Arc<Entry>>) {
+        let cache = self.catalogue().cache.read();
+        (cache.generation, cache.entries.values().map(|cached| cached.entry.clone()).collect())
     }
 
     /// The skills that have this event in their `# Triggers:`, approved or not.
@@ -111,7 +131,7 @@ impl Runtime {
     }
 
     fn refresh(&self) -> Result<()> {
-        let Catalogue { store, cache, incomplete } = self.catalogue();
+        let Catalogue { store, cache, incomplete, .. } = self.catalogue();
         let mut incomplete = incomplete.lock();
         let mut names = match store.changes().filter(|_| !*incomplete) {
             Some(changed) => changed,
@@ -123,9 +143,7 @@ impl Runtime {
         names.extend(cache.read().unstamped.iter().cloned());
         names.sort_unstable();
         names.dedup();
-        for name in names {
-            self.find(&name);
-        }
+        skillfile_kinds::in_parallel(&names, |name| drop(self.find(name)));
         *incomplete = false;
         Ok(())
     }
@@ -146,13 +164,19 @@ impl Runtime {
         })
     }
 
-    /// The skills that run or inline this one by its name.
+    /// The skills that run, inline or extend this one by its name.
     pub fn dependents(&self, name: &str) -> Result<Vec<String>> {
         let calls = |entry: &Arc<Entry>| {
             let templates = &entry.current.skill.headers.templates;
             let names_it = entry.current.source.contains(name)
                 && entry.current.skill.manifest().subjects(Kind::Skill).contains(name);
-            names_it || templates.iter().any(|it| it.text == name)
+            let extends_it = entry
+                .current
+                .definition
+                .iter()
+                .flat_map(|it| &it.bundle.parents)
+                .any(|it| it.name().is_some_and(|it| it == name));
+            names_it || extends_it || templates.iter().any(|it| it.text == name)
         };
         Ok(self.skills()?.into_iter().filter(|it| it.name != name && calls(it)).map(|it| it.name.to_string()).collect())
     }

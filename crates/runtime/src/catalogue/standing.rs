@@ -12,7 +12,17 @@ use crate::store::{Change, Version};
 impl Runtime {
     /// The error completes "it may not run: …".
     pub(crate) fn clearance(&self, name: &str, document: &Document, log: &[Version]) -> Result<(), String> {
+        let is_native = |(native, _): (std::sync::Arc<Document>, _)| native.hash == document.hash;
+        let parent = document.definition.as_ref().and_then(|definition| definition.bundle.unapproved_parent());
+        if let Some((parent, status)) = parent.filter(|_| document.status() == Status::Approved) {
+            return Err(format!("it extends `{parent}`, whose status is {status}"));
+        }
         match document.status() {
+            Status::Approved
+                if document.kind() == "native" && self.catalogue().definitions.native(name).is_some_and(is_native) =>
+            {
+                Ok(())
+            }
             Status::Approved if self.settings().secured_mode => {
                 self.check_signature(name, document, log).map_err(|fault| format!("it is marked Approved, but {fault}"))
             }

@@ -79,7 +79,7 @@ impl Runtime {
                 };
                 let facts = json!({
                     "name": name, "version": document.version(), "content_hash": document.hash,
-                    "source": document.source, "status": document.status(),
+                    "source": document.own_source(), "status": document.status(),
                 });
                 Ok(Value::from_serialize(&facts))
             }

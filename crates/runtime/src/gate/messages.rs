@@ -82,7 +82,7 @@ impl Runtime {
         let (kind, field) = if kind == OutputKind::Template { ("template", "prompt") } else { ("augment", "content") };
         let json = json!({ "id": id, "agent_id": agent, "kind": kind, field: self.gate().scrub(text), "meta": meta });
 
-        let state = self.route(agent, options.get("connectors"));
+        let state = self.route_to(agent, options.get("connectors"));
         let message = NewMessage {
             id: id.clone(),
             agent: agent.to_owned(),
@@ -98,7 +98,7 @@ impl Runtime {
         Ok(state.map(|_| id))
     }
 
-    fn route(&self, agent: &str, only: Option<&Value>) -> Result<MessageState, String> {
+    fn route_to(&self, agent: &str, only: Option<&Value>) -> Result<MessageState, String> {
         let routes = &self.config().wiring.agents;
         let (kind, state) = match routes.to(agent) {
             Some(Route::Inbox) => ("inbox", MessageState::Unread),

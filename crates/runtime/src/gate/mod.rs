@@ -4,6 +4,7 @@
 pub(crate) mod answer;
 mod arguments;
 mod builtins;
+mod defined;
 mod http;
 mod messages;
 mod perform;
@@ -14,7 +15,6 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use skillfile_config::{Config, Settings};
-use skillfile_connectors::McpClient;
 use skillfile_connectors::fetch::Fetch;
 use skillfile_effects::command::Family;
 use skillfile_effects::files::Files;
@@ -27,7 +27,7 @@ use skillfile_lang::tree::OutputKind;
 use skillfile_lang::{Builtin, Class, Failure, Text, Value};
 
 use crate::Runtime;
-use crate::connectors::Connector;
+use crate::connectors::{Client, Connector};
 use crate::journal::RunRow;
 
 pub(crate) struct Gate {
@@ -82,7 +82,7 @@ enum Act<'a> {
     },
     Builtin(Builtin, Value),
     Tool {
-        client: &'a McpClient,
+        client: &'a Client,
         connector: &'a str,
         tool: &'a str,
         arguments: Box<RawValue>,
@@ -102,6 +102,8 @@ enum Act<'a> {
         key: &'a Text,
     },
     Http(&'a Request, Box<Fetch>),
+    /// One that only a definition has.
+    Defined(&'a Effect, Vec<(String, String)>),
     /// State and confirmations are in the journal, where the run itself deals with them.
     OfTheRun,
 }
@@ -121,7 +123,7 @@ impl Runtime {
         effect: &'a Effect,
     ) -> Result<Cleared<'a>, Failure> {
         let settings = self.settings();
-        if let Err(reason) = &permit.0 {
+        if let (Err(reason), false) = (&permit.0, matches!(effect, Effect::Check { .. })) {
             let class = if settings.secured_mode { Class::SecuredModeEffect } else { Class::ApprovalRejected };
             return Err(Failure::new(
                 class,
@@ -153,6 +155,20 @@ impl Runtime {
             Effect::Notify { agent, message, options } => (Act::Notify { agent, message, options }, Risk::None),
             Effect::Deliver { agent, kind, content } => (Act::Deliver { agent, kind: *kind, content }, Risk::None),
             Effect::Lookup { namespace, key } => (Act::Lookup { namespace, key }, Risk::None),
+            Effect::Records(_)
+            | Effect::Resource { .. }
+            | Effect::Describe { .. }
+            | Effect::Chat { .. }
+            | Effect::Check { .. }
+            | Effect::Code(_) => {
+                let has_script = matches!(effect, Effect::Code(call) if !call.files.is_empty());
+                let names = site.skill.program.skill().headers.secrets.iter().filter(|_| has_script);
+                let variables = names.map(|name| Ok((name.text.to_string(), secrets.value(&name.text)?.to_owned())));
+                (
+                    Act::Defined(effect, variables.collect::<Result<_, Failure>>()?),
+                    if site.may_mutate { Risk::Mutation } else { Risk::None },
+                )
+            }
             Effect::Builtin { tool, arguments } => {
                 let risk = match tool {
                     Builtin::DataWrite => Risk::OwnWrite,
@@ -221,7 +237,7 @@ impl Runtime {
         require_declared(mutates, site, effect)
     }
 
-    fn connector(&self, name: &str) -> Result<&Connector, Failure> {
+    pub(crate) fn connector(&self, name: &str) -> Result<&Connector, Failure> {
         let servers = &self.connectors().servers;
         servers.get(name).ok_or_else(|| {
             let near = did_you_mean(name, servers.keys().map(String::as_str));

@@ -1,8 +1,7 @@
 //! Carries out an effect that has passed the gate.
 
-use std::os::unix::process::ExitStatusExt;
-
 use base64::Engine;
+use futures_util::FutureExt;
 use skillfile_connectors::{ConnectorError, ToolResult};
 use skillfile_effects::command::{self, Command, CommandError, Family};
 use skillfile_effects::files::FileError;
@@ -48,6 +47,7 @@ impl Runtime {
             Act::Notify { agent, message, options } => self.notify(actor, agent, message, options)?,
             Act::Deliver { agent, kind, content } => self.deliver(actor, agent, kind, content)?,
             Act::Http(request, fetch) => return self.send_http(request, *fetch).await,
+            Act::Defined(effect, secrets) => self.perform_defined(actor, effect, secrets).boxed().await?,
             Act::OfTheRun => Value::Null,
             Act::Lookup { namespace, key } => {
                 let (namespace, key) = (namespace.clone(), key.clone());
@@ -68,17 +68,12 @@ impl Runtime {
             other => Failure::op(other),
         })?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(&self.gate().scrubber.scrub_bytes(bytes)).into_owned();
-        let ending = match (output.status.code(), output.status.signal()) {
-            (Some(0), _) => {
-                let stdout = text(&output.stdout);
-                return Ok(stdout.strip_suffix('\n').unwrap_or(&stdout).into());
-            }
-            (Some(code), _) => format!("exited with code {code}"),
-            (None, signal) => format!("was ended by signal {}", signal.unwrap_or_default()),
-        };
-        let stderr = text(&output.stderr_tail);
-        let said = Some(stderr.trim()).filter(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default();
-        Err(self.suspect_sandbox(program, &stderr, Failure::op(format!("`{program}` {ending}{said}"))))
+        let stderr = if output.status.success() { String::new() } else { text(&output.stderr_tail) };
+        if let Some(ending) = output.ending(program, &stderr) {
+            return Err(self.suspect_sandbox(program, &stderr, Failure::op(ending)));
+        }
+        let stdout = text(&output.stdout);
+        Ok(stdout.strip_suffix('\n').unwrap_or(&stdout).into())
     }
 
     fn read_file(&self, path: &str, base64: bool, fence: Option<&str>) -> Result<Value, Failure> {
@@ -107,7 +102,7 @@ fn clip(text: &str) -> &str {
 }
 
 /// Text that is JSON gives its value. Structured content is used when the text is missing or only describes it.
-fn tool_value(result: ToolResult) -> Value {
+pub(super) fn tool_value(result: ToolResult) -> Value {
     let parse =
         |text: &str| text.trim_start().starts_with(['{', '[', '"']).then(|| Value::from_json(text).ok()).flatten();
     let raw = |json: &serde_json::value::RawValue| Value::from_json(json.get()).unwrap_or_else(|_| json.get().into());

@@ -32,6 +32,8 @@ pub struct Health {
     pub per_skill: BTreeMap<String, SkillHealth>,
     pub per_connector: BTreeMap<String, ConnectorHealth>,
     pub total_fires: u32,
+    /// By the skills that were made from agents' runs.
+    pub tokens_saved: i64,
     /// The runs that go on only if a person says so, however old they are.
     pub stopped_runs: Vec<StoppedRun>,
     /// Those that are still on their way however old they are, and those of the window that went nowhere.
@@ -77,6 +79,9 @@ pub struct SkillHealth {
     pub deadline_exceeded_count: u32,
     pub uncertain_effect_count: u32,
     pub success_rate: f64,
+    /// Of a skill that was made from an agent's run: the tokens of that run, for each success.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_saved: Option<i64>,
     #[serde(rename = "lastFailure_ms", skip_serializing_if = "Option::is_none")]
     pub last_failure_ms: Option<i64>,
     /// By kind of op, then by class.
@@ -108,10 +113,18 @@ impl Runtime {
         let supervisor_problem = self.supervisor_problem();
         self.history()?.with(|connection| {
             let snapshot = connection.transaction()?;
-            let (unfinished, mut per_skill) = (unfinished(&snapshot, window)?, BTreeMap::new());
+            let (unfinished, mut per_skill) = (unfinished(&snapshot, window)?, BTreeMap::<String, SkillHealth>::new());
             for name in names(&snapshot, &filter.skills, "skill", "runs")? {
                 let unfinished = unfinished.get(&name).copied().unwrap_or_default();
                 per_skill.extend(skill(&snapshot, &name, unfinished, window)?.map(|health| (name, health)));
+            }
+            for crystal in
+                snapshot.prepare_cached("SELECT skill, tokens FROM crystals")?.query_map([], |row| row.try_into())?
+            {
+                let (name, tokens): (String, i64) = crystal?;
+                if let Some(skill) = per_skill.get_mut(&name) {
+                    skill.tokens_saved = Some(tokens.saturating_mul(skill.success_count.into()));
+                }
             }
             let mut per_connector = BTreeMap::new();
             for name in names(&snapshot, &filter.connectors, "connector", "effects")? {
@@ -122,6 +135,7 @@ impl Runtime {
             Ok(Health {
                 window_start_ms: window.0,
                 window_end_ms: window.1,
+                tokens_saved: per_skill.values().filter_map(|skill| skill.tokens_saved).sum(),
                 per_skill,
                 per_connector,
                 total_fires,

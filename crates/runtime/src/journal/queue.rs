@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 use skillfile_lang::Text;
+use skillfile_lang::body::SkillContext;
 
 use super::{Door, RunEnd, RunRow, RunStatus, distinct, json_column};
 use crate::to_json;
@@ -31,6 +32,7 @@ pub(crate) struct Claimed {
     pub(crate) inputs: String,
     pub(crate) trigger: Option<Text>,
     pub(crate) event: Option<String>,
+    pub(crate) context: SkillContext,
 }
 
 pub(crate) fn enqueue(connection: &Connection, run: &RunRow, lane: &Lane) -> rusqlite::Result<()> {
@@ -88,7 +90,7 @@ pub(crate) fn claim(connection: &Connection, owner: &str, room: u32, width: u32)
 pub(crate) fn take(connection: &Connection, id: &str, owner: &str) -> rusqlite::Result<Claimed> {
     let sql =
         "SELECT r.skill, source_hash, is_stored, author, r.door, caller, max_depth, started_ms, o.began_ms, inputs,
-                      trigger_name, event
+                      trigger_name, event, context
                FROM runs r JOIN open_runs o ON run = id WHERE id = ?";
     let claimed = connection.prepare_cached(sql)?.query_row([id], |row| {
         let text = |index| Ok::<_, rusqlite::Error>(row.get_ref(index)?.as_str_or_null()?.map(Text::from));
@@ -107,6 +109,7 @@ pub(crate) fn take(connection: &Connection, id: &str, owner: &str) -> rusqlite::
             inputs: row.get(9)?,
             trigger: text(10)?,
             event: row.get(11)?,
+            context: super::json_column::<Option<_>>(row, 12)?.unwrap_or_default(),
         })
     })?;
     let sql = "UPDATE open_runs SET state = 'running', owner = ?, began_ms = coalesce(began_ms, ?), note = NULL WHERE run = ?";

@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
+use skillfile_lang::body::SkillContext;
 use skillfile_lang::outcome::{Fallback, RunError, UncertainEffect};
 use skillfile_lang::suggest::excerpt;
 use skillfile_lang::{Class, Failure, Map, Outcome, Text, Value};
@@ -31,6 +32,8 @@ pub struct RunRecord {
     /// The fields of `${EVENT}` besides its times.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub event: Map,
+    #[serde(skip_serializing_if = "SkillContext::is_empty")]
+    pub context: SkillContext,
     /// The effects. The other ops follow from them and from the source.
     pub ops: Vec<EffectRecord>,
     pub emissions: Vec<Text>,
@@ -126,7 +129,7 @@ pub struct RunFilter {
 
 const RUNS: &str =
     "SELECT id, skill, source_hash, author, door, caller, max_depth, started_ms, ended_ms, inputs, outcome,
-                           ending, began_ms, trigger_name, iif(:payloads, event, NULL) FROM runs";
+                           ending, began_ms, trigger_name, iif(:payloads, event, NULL), context FROM runs";
 
 impl Runtime {
     /// A skill's latest runs, newest first. `with_payloads` adds the event, and what each effect was asked and answered.
@@ -224,6 +227,7 @@ impl Runtime {
             identity: Identity { agent_id: row.get(3)?, caller: row.get(5)? },
             inputs: json_column(row, 9)?,
             event: json_column::<Option<Map>>(row, 14)?.unwrap_or_default(),
+            context: json_column::<Option<_>>(row, 15)?.unwrap_or_default(),
             ops: effects(connection, &trace_id, with_payloads)?,
             emissions: shown.transcript,
             outputs: shown.outputs,

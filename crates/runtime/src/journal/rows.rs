@@ -57,6 +57,7 @@ pub(crate) struct RunRow {
     pub(crate) inputs: String,
     pub(crate) trigger: Option<Text>,
     pub(crate) event: Option<String>,
+    pub(crate) context: Option<String>,
     /// A row of this run was given up while the disk refused it.
     pub(crate) has_gap: AtomicBool,
 }
@@ -166,7 +167,7 @@ impl RunRow {
     }
 
     pub(crate) fn insert(&self, connection: &Connection, end: Option<&RunEnd>) -> rusqlite::Result<()> {
-        let sql = "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)";
+        let sql = "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)";
         connection.prepare_cached(sql)?.execute(params![
             self.id,
             self.skill.as_str(),
@@ -182,6 +183,7 @@ impl RunRow {
             end.map(|end| end.outcome.as_str()),
             self.trigger.as_deref(),
             self.event,
+            self.context,
         ])?;
         write_source(connection, &self.source)
     }

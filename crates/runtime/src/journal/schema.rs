@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 use skillfile_effects::sqlite::{self, Problem};
 
-const MIGRATIONS: &[&str] = &[RUNS_AND_TRIGGERS, UNATTENDED_RUNS];
+const MIGRATIONS: &[&str] = &[RUNS_AND_TRIGGERS, UNATTENDED_RUNS, DEFINITIONS_AND_AGENTS];
 
 const RUNS_AND_TRIGGERS: &str = "
     CREATE TABLE sources (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
@@ -172,6 +172,17 @@ const UNATTENDED_RUNS: &str = "
 
     -- What skills keep between their runs, each value as JSON.
     CREATE TABLE state (skill TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (skill, name));
+";
+
+const DEFINITIONS_AND_AGENTS: &str = "
+    -- As JSON, the user, the locale and the time zone that a run is for.
+    ALTER TABLE runs ADD COLUMN context TEXT;
+
+    -- The vectors of skills' examples, by the SHA-256 of the model's name and the text. They can be made again.
+    CREATE TABLE embeddings (key TEXT PRIMARY KEY, vector BLOB NOT NULL);
+
+    -- The skills that were made from an agent's run, and the tokens which that run took.
+    CREATE TABLE crystals (skill TEXT PRIMARY KEY, run TEXT NOT NULL, tokens INTEGER NOT NULL, made_ms INTEGER NOT NULL) WITHOUT ROWID;
 ";
 
 pub(super) fn open(path: &Path) -> Result<Connection, Problem> {

@@ -43,6 +43,7 @@ words! {
         /// The operator, whose own files are trusted.
         Cli = "cli",
         Mcp = "mcp",
+        A2a = "a2a",
         Cron = "cron",
         Event = "event",
         Webhook = "webhook",
@@ -87,13 +88,13 @@ words! {
 impl Door {
     /// Somebody waits for the run's answer.
     pub fn is_attended(self) -> bool {
-        matches!(self, Self::Cli | Self::Mcp)
+        matches!(self, Self::Cli | Self::Mcp | Self::A2a)
     }
 
     pub fn caller(self) -> Caller {
         match self {
             Self::Cli => Caller::User,
-            Self::Mcp => Caller::Agent,
+            Self::Mcp | Self::A2a => Caller::Agent,
             _ => Caller::Trigger,
         }
     }

@@ -72,19 +72,29 @@ fn types(schema: &Json) -> BTreeSet<String> {
 
 /// One sentence for each tool of the skill that is not as it was pinned.
 pub(super) fn describe(skill: &Skill, pinned: &Pins, now: &Pins) -> Vec<String> {
-    let mut changes = BTreeSet::new();
+    let (mut changes, mut calls) = (BTreeSet::new(), Vec::<(String, Vec<&str>)>::new());
     skill.each_op(&mut |_, op| {
         let Some(Action::Tool(call)) = op.as_call().map(|call| &call.action) else { return };
-        let name = format!("{}.{}", call.connector_name(), call.tool.text);
-        let Some((old, new)) = pinned.get(&name).zip(now.get(&name)).filter(|(old, new)| old != new) else { return };
-        changes.insert(match old.breach(new, call.arguments.iter().map(|it| it.name.text.as_str())) {
+        let arguments = call.arguments.iter().map(|it| it.name.text.as_str());
+        calls.push((format!("{}.{}", call.connector_name(), call.tool.text), arguments.collect()));
+    });
+    // A definition may pass whatever a tool takes.
+    for (name, pin) in now.iter().filter(|_| skill.body.is_some()) {
+        calls.push((
+            name.clone(),
+            pin.input_schema["properties"].as_object().into_iter().flatten().map(|it| it.0.as_str()).collect(),
+        ));
+    }
+    for (name, arguments) in calls {
+        let Some((old, new)) = pinned.get(&name).zip(now.get(&name)).filter(|(old, new)| old != new) else { continue };
+        changes.insert(match old.breach(new, arguments.iter().copied()) {
             Some(breach) => format!("`{name}` {breach}, so it is refused until the skill is approved again"),
             None if old.description != new.description => {
                 format!("`{name}` now describes itself so: {}", new.description.as_deref().unwrap_or("(nothing)"))
             }
             None => format!("`{name}` has changed in a way that the call still fits"),
         });
-    });
+    }
     changes.into_iter().collect()
 }
 

@@ -46,7 +46,7 @@ pub struct Review {
     pub lacking: Vec<String>,
     /// How its tools have changed since they were pinned.
     pub drift: Vec<String>,
-    /// Approving it would pin a tool that is not pinned as it is now.
+    /// Approving it would pin a tool or a script that is not pinned as it is now.
     #[serde(skip)]
     pub has_new_pins: bool,
     pub warnings: Vec<String>,
@@ -105,7 +105,7 @@ impl Runtime {
                 .iter()
                 .map(|tool| format!("`{tool}` is not listed by a connector just now, so it could not be checked")),
         );
-        if manifest.iter().any(|it| matches!(it.kind, Kind::Program | Kind::Script)) {
+        if manifest.iter().any(|it| matches!(it.kind, Kind::Program | Kind::Script | Kind::Code)) {
             warnings.extend(self.sandbox_warning());
         }
         let mut callers = self
@@ -118,6 +118,8 @@ impl Runtime {
         let mut triggers = self.triggers(Some(&name))?;
         triggers.retain(|trigger| !trigger.declarative);
         let path = self.tests_of(&name);
+        let has_scripts = document.definition.as_ref().is_some_and(|definition| !definition.bundle.files.is_empty());
+        let has_unpinned_scripts = has_scripts && self.approved_scripts(&name, &entry.log).is_none();
         Ok(Review {
             hash: document.hash.clone(),
             version: document.version().to_owned(),
@@ -127,7 +129,7 @@ impl Runtime {
             tests: self.test_results(document, self.read_tests(&path).transpose()).await,
             lacking: self.lacking(document),
             drift: drift::describe(skill, &terms.tools, &pins),
-            has_new_pins: pins.iter().any(|(tool, pin)| terms.tools.get(tool) != Some(pin)),
+            has_new_pins: has_unpinned_scripts || pins.iter().any(|(tool, pin)| terms.tools.get(tool) != Some(pin)),
             rejection: self.rejection(&name, document)?,
             standing: self.standing_terms(entry)?.is_some(),
             document: document.clone(),

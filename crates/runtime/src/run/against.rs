@@ -57,7 +57,9 @@ struct Standing {
 impl Runtime {
     pub async fn replay_against(&self, trace_id: &str, edited: &Document) -> Result<Comparison> {
         let record = self.replayable(trace_id).await?;
-        let recording = Recording::new(record.ops.iter().filter(|op| op.request.is_some()).cloned().collect());
+        let recording = Recording::new(
+            record.ops.iter().filter(|op| op.request.is_some() && op.op_kind != "check").cloned().collect(),
+        );
         let progress = Mutex::new(Standing { unused: (0..recording.effects.len()).collect(), stray: None });
         let host = Against { runtime: self, recording, progress };
         let outcome = record.run_again(&host, edited).await?;

@@ -40,6 +40,7 @@ impl Runtime {
                 run_id: claimed.id.as_str().into(),
                 fired_at_ms: claimed.fired_ms,
                 event,
+                context: claimed.context.clone(),
             },
             max_depth: claimed.max_depth as usize,
             max_deadline: self.settings().max_deadline,

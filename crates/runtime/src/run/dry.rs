@@ -64,7 +64,24 @@ impl Host for Dry<'_> {
             }
             Effect::Confirm { message } => format!("wait for a person to confirm: {message}"),
             Effect::StateSave { values, .. } => format!("keep for the next run: {}", values.to_json()),
-            Effect::Deliver { .. } | Effect::Lookup { .. } | Effect::StateLoad { .. } => return None,
+            Effect::Records(request) => {
+                format!("{} a record: {}", Value::from_serialize(&request.action).to_text(), to_json(&request.values))
+            }
+            Effect::Code(call) => format!(
+                "run {} with {}",
+                if call.files.is_empty() { "the native skill".to_owned() } else { call.files.join(", ") },
+                call.input.to_json()
+            ),
+            Effect::Chat { conversation, .. } => {
+                let tools: Vec<_> = conversation.tools.iter().map(|tool| tool.name.as_str()).collect();
+                format!("ask the model, with the tools: {}", tools.join(", "))
+            }
+            Effect::Resource { .. }
+            | Effect::Describe { .. }
+            | Effect::Check { .. }
+            | Effect::Deliver { .. }
+            | Effect::Lookup { .. }
+            | Effect::StateLoad { .. } => return None,
         };
         let refusal = self.runtime.check_allowlists(effect).err().map(|it| format!(" (but {it})")).unwrap_or_default();
         Some(format!("Would {action}{refusal}"))

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use skillfile_effects::command::Family;
+use skillfile_lang::body::CallReport;
 use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Progress, Site};
 use skillfile_lang::outcome::UncertainEffect;
 use skillfile_lang::{Builtin, Class, Failure, Outcome, Text, Value};
@@ -259,6 +260,7 @@ impl Host for Live<'_> {
         let (connector, subject): (Option<Text>, _) = match effect {
             Effect::Tool { connector, tool, .. } => (Some(connector.clone()), Some(tool.clone())),
             Effect::Builtin { tool, .. } => (Some(tool.name().into()), None),
+            Effect::Chat { .. } => (Some(Builtin::Llm.name().into()), None),
             other => (None, gate::binary(other).map(Text::from)),
         };
         let row = self.ledger.begin(&site.key, Some(site), effect.op_kind(), to_json(effect))?;
@@ -303,6 +305,14 @@ impl Host for Live<'_> {
 
     fn release_state(&self, key: &str) {
         self.holds.release(key);
+    }
+
+    fn has_rules(&self) -> bool {
+        !self.runtime.0.harness.read().custom.is_empty()
+    }
+
+    fn report(&self, skill: &str, call: &CallReport) {
+        self.runtime.0.call_watcher.get().into_iter().for_each(|watcher| watcher(&self.ledger.run.id, skill, call));
     }
 
     fn elapsed(&self) -> Duration {

@@ -14,8 +14,10 @@ use std::time::Instant;
 
 pub use against::{Comparison, Departure, Step};
 pub use replay::Replayed;
+use skillfile_lang::body::SkillContext;
 use skillfile_lang::effect::{Deadline, Host, Loaded};
 use skillfile_lang::interpreter::{self, Cause, Context};
+use skillfile_lang::suggest::excerpt;
 use skillfile_lang::{Class, Failure, Map, Outcome, Status, Text, limits};
 
 use crate::document::Document;
@@ -94,6 +96,19 @@ impl Admitted {
 impl Runtime {
     /// Dropping the future stops the run: its commands are killed, and it is recorded as interrupted.
     pub async fn execute(&self, request: Request) -> Finished {
+        self.execute_for(request, SkillContext::default()).await
+    }
+
+    /// For a user, in a language or a time zone. A remote caller's user is always the identity that it came under.
+    pub async fn execute_for(&self, request: Request, context: SkillContext) -> Finished {
+        self.execute_as(uuid::Uuid::now_v7().to_string(), request, context).await
+    }
+
+    /// With an id for the run that nothing has had before.
+    pub async fn execute_as(&self, id: String, request: Request, mut context: SkillContext) -> Finished {
+        if request.door != Door::Cli {
+            context.user_id = request.caller.as_deref().unwrap_or_default().into();
+        }
         let admitted = match &request.subject {
             Subject::Source(source) => self.admit_source(source, request.door),
             Subject::Stored(name) => match self.admit_stored(name, request.mechanical) {
@@ -102,12 +117,30 @@ impl Runtime {
             },
         };
         let (started_ms, kind) = (unix_ms(), request.door.trigger_type().into());
-        let run =
-            RunRow { caller: request.caller, ..self.new_run(&admitted, request.door, &request.inputs, started_ms) };
+        if !context.timezone.is_empty() && skillfile_kinds::time_zone(&context.timezone).is_none() {
+            let message =
+                format!("`{}` is no time zone; give one such as Europe/Madrid or +08:00", excerpt(&context.timezone));
+            return Finished::unrecorded(Outcome::refused(&admitted.name, Failure::new(Class::InvalidInput, message)));
+        }
+        let context = self.with_locale(context);
+        let run = RunRow {
+            id,
+            caller: request.caller,
+            context: recorded(&context),
+            ..self.new_run(&admitted, request.door, &request.inputs, started_ms)
+        };
         let (caller, run_id) = ((!request.mechanical).then(|| request.door.caller()), run.id.as_str().into());
         let context = Context {
             started_ms,
-            cause: Cause { kind, name: Text::new(), caller, run_id, fired_at_ms: started_ms, event: Map::default() },
+            cause: Cause {
+                kind,
+                name: Text::new(),
+                caller,
+                run_id,
+                fired_at_ms: started_ms,
+                event: Map::default(),
+                context,
+            },
             max_depth: self.max_depth(),
             max_deadline: self.settings().max_deadline,
         };
@@ -138,8 +171,16 @@ impl Runtime {
             inputs: to_json(inputs),
             trigger: None,
             event: None,
+            context: recorded(&self.with_locale(SkillContext::default())),
             has_gap: false.into(),
         }
+    }
+
+    fn with_locale(&self, mut context: SkillContext) -> SkillContext {
+        if let Some(locale) = self.settings().locale.as_ref().filter(|_| context.locale.is_empty()) {
+            context.locale = locale.into();
+        }
+        context
     }
 
     pub(crate) fn max_depth(&self) -> usize {
@@ -195,6 +236,10 @@ impl Runtime {
             }
         })
     }
+}
+
+fn recorded(context: &SkillContext) -> Option<String> {
+    (!context.is_empty()).then(|| to_json(context))
 }
 
 /// Fails if the deadline has passed.

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
+use skillfile_lang::body::CallReport;
 use skillfile_lang::effect::{Deadline, Effect, Host, Loaded, Progress, Site};
 use skillfile_lang::interpreter::{self, Cause, Context};
 use skillfile_lang::{Failure, Outcome, Value};
@@ -18,11 +20,15 @@ pub struct Replayed {
     pub outcome: Outcome,
     /// Whether the replay ended as the run did. It cannot if the run was cut off.
     pub matches: bool,
+    /// Of an agent's run: the calls that its model asked for, with their results.
+    pub calls: Vec<CallReport>,
 }
 
 struct Replay<'a> {
     runtime: &'a Runtime,
     recording: Recording,
+    /// Those that its own agent made, in the order of their ends.
+    calls: Mutex<Vec<CallReport>>,
 }
 
 impl Runtime {
@@ -30,14 +36,16 @@ impl Runtime {
     pub async fn replay(&self, trace_id: &str) -> Result<Replayed> {
         let record = self.replayable(trace_id).await?;
         let source = self.pinned(&record.skill_name, &record.source_hash)?;
-        let host = Replay { runtime: self, recording: Recording::new(record.ops.clone()) };
+        let host = Replay { runtime: self, recording: Recording::new(record.ops.clone()), calls: Mutex::default() };
         let outcome = Outcome {
             uncertain_effects: host.recording.uncertain().into_values().collect(),
             ..record.run_again(&host, &source).await?
         };
         let matches =
             record.outcome.as_ref().is_some_and(|recorded| crate::to_json(recorded) == crate::to_json(&outcome));
-        Ok(Replayed { record, outcome, matches })
+        let mut calls = host.calls.into_inner();
+        calls.sort_by_key(|call| (call.key.len(), call.key.clone()));
+        Ok(Replayed { record, outcome, matches, calls })
     }
 
     pub(crate) async fn replayable(&self, trace_id: &str) -> Result<RunRecord> {
@@ -68,6 +76,7 @@ impl RunRecord {
                 run_id: self.trace_id.as_str().into(),
                 fired_at_ms: self.fired_at_ms,
                 event: self.event.clone(),
+                context: self.context.clone(),
             },
             max_depth: self.max_depth as usize,
             max_deadline: None,
@@ -89,6 +98,14 @@ impl Host for Replay<'_> {
     async fn checkpoint(&self, at: Progress<'_>, _deadline: Option<Deadline>) -> Result<(), Failure> {
         tokio::task::yield_now().await;
         self.recording.stop_at(at)
+    }
+
+    fn has_rules(&self) -> bool {
+        self.recording.index("#before").is_some()
+    }
+
+    fn report(&self, _skill: &str, call: &CallReport) {
+        self.calls.lock().extend((!call.key.contains('/')).then(|| call.clone()));
     }
 
     fn elapsed(&self) -> Duration {

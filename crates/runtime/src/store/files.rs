@@ -1,13 +1,13 @@
 //! Skills as files: `NAME.skill.md`, its log `NAME.versions.jsonl`, and old texts under `.versions/NAME/`.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use parking_lot::Mutex;
+use skillfile_kinds::has_settled;
 
 use super::watch::Watch;
 use super::{Current, Stamp, Store, Stored, Update, Version};
@@ -54,6 +54,7 @@ impl FileStore {
             }
             Current::Remove => fs::remove_file(path)?,
         }
+        update.write_files()?;
         append_lines(&self.path(name, LOG), update.versions.iter().map(|(version, _)| version))?;
         File::open(&self.directory)?.sync_all()
     }
@@ -77,8 +78,11 @@ impl Store for FileStore {
         let log = absent_as_none(fs::read(&log_path)).map_err(|error| Error::at(&log_path, error))?.unwrap_or_default();
         // A line that a crash cut short records nothing that was acknowledged.
         let log = log.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        if text.is_none() {
+            return Ok(Stored { log, ..Stored::default() });
+        }
         let updated_at = fs::metadata(&path).map_or(0, |file| file.mtime());
-        Ok(Stored { text, log, updated_at, link: path.is_symlink().then_some(path) })
+        Ok(Stored { text, log, updated_at, link: path.is_symlink().then_some(path), document: None })
     }
 
     fn text(&self, name: &str, hash: &str) -> Result<Option<Vec<u8>>> {
@@ -124,13 +128,6 @@ impl Store for FileStore {
         let update = decide(self.read(name)?)?;
         self.apply(name, update).map_err(|error| Error::at(&self.path(name, SKILL), error))
     }
-}
-
-/// File times move in ticks, so a file written within the last tick may change again and keep its time.
-fn has_settled(file: &Metadata) -> bool {
-    let tick = if file.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
-    let changed = UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
-    changed.elapsed().is_ok_and(|age| age > tick)
 }
 
 fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -1,12 +1,15 @@
 //! Where skills are kept. A store holds texts and a log for each name; what they mean is the catalogue's business.
 
+mod definitions;
 mod files;
+mod layered;
 mod sqlite;
 mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use definitions::Definitions;
 use serde::{Deserialize, Serialize};
 use skillfile_config::{Config, SkillStoreKind};
 use skillfile_lang::Status;
@@ -27,11 +30,12 @@ pub(crate) trait Store: Send + Sync {
     fn update(&self, name: &str, decide: &mut dyn FnMut(Stored) -> Result<Update>) -> Result<()>;
 }
 
-pub(crate) fn open(config: &Config) -> Result<Box<dyn Store>> {
-    Ok(match &config.wiring.skill_store {
+pub(crate) fn open(config: &Config, definitions: Arc<Definitions>) -> Result<Box<dyn Store>> {
+    let scripts: Box<dyn Store> = match &config.wiring.skill_store {
         SkillStoreKind::Filesystem => Box::new(files::FileStore::new(config.settings.skills_dir.clone())),
         SkillStoreKind::Sqlite(path) => Box::new(sqlite::SqliteStore::open(path)?),
-    })
+    };
+    Ok(Box::new(layered::Layered { scripts, definitions }))
 }
 
 pub(crate) type Stamp = u64;
@@ -45,12 +49,28 @@ pub(crate) struct Stored {
     pub(crate) updated_at: i64,
     /// The skill's file, if that is a link to somewhere else.
     pub(crate) link: Option<PathBuf>,
+    /// `text`, if it has been parsed already.
+    pub(crate) document: Option<Arc<Document>>,
 }
 
 pub(crate) struct Update {
     pub(crate) current: Current,
     /// To add to the log, each with its text.
     pub(crate) versions: Vec<(Version, Vec<u8>)>,
+    /// Files of definitions, to write or to remove when `current` is applied.
+    pub(crate) files: Vec<(PathBuf, Option<Arc<Document>>)>,
+}
+
+impl Update {
+    fn write_files(&self) -> std::io::Result<()> {
+        self.files.iter().try_for_each(|(path, text)| match text {
+            Some(text) => crate::home::write_atomically(
+                &path.canonicalize().unwrap_or(path.clone()),
+                text.own_source().as_bytes(),
+            ),
+            None => std::fs::remove_file(path),
+        })
+    }
 }
 
 pub(crate) enum Current {

@@ -93,7 +93,13 @@ impl Store for SqliteStore {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             match decide(read(&transaction, name)?) {
-                Ok(update) => apply(&transaction, name, &update).and_then(|()| transaction.commit()).map(Ok),
+                Ok(update) => {
+                    apply(&transaction, name, &update)?;
+                    match update.write_files() {
+                        Ok(()) => transaction.commit().map(Ok),
+                        Err(error) => Ok(Err(Error::Storage(format!("the file of `{name}`: {error}")))),
+                    }
+                }
                 Err(refusal) => Ok(Err(refusal)),
             }
         })?
@@ -108,7 +114,7 @@ fn read(connection: &Connection, name: &str) -> rusqlite::Result<Stored> {
     let mut entries = connection.prepare_cached("SELECT entry FROM skill_log WHERE name = ? ORDER BY rowid")?;
     let log = entries.query_map([name], |row| crate::journal::json_column(row, 0))?.collect::<Result<_, _>>()?;
     let (text, updated_at) = current.unwrap_or_default();
-    Ok(Stored { text, log, updated_at, link: None })
+    Ok(Stored { text, log, updated_at, link: None, document: None })
 }
 
 fn apply(connection: &Connection, name: &str, update: &Update) -> rusqlite::Result<()> {

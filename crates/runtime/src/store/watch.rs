@@ -35,11 +35,17 @@ mod linux {
             if let Some(earlier) = earlier {
                 let queue =
                     earlier.queue.or_else(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok())?;
-                let of_files = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MODIFY | WatchFlags::ATTRIB;
-                inotify::add_watch(&queue, directory, of_files | WatchFlags::MOVE | WatchFlags::DELETE_SELF).ok()?;
                 watch.queue = Some(queue);
+                watch.add(directory)?;
             }
             Some(watch)
+        }
+
+        /// Watches a further directory. The number is the same for one that is watched already.
+        pub(in crate::store) fn add(&self, directory: &Path) -> Option<i32> {
+            let of_files = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MODIFY | WatchFlags::ATTRIB;
+            inotify::add_watch(self.queue.as_ref()?, directory, of_files | WatchFlags::MOVE | WatchFlags::DELETE_SELF)
+                .ok()
         }
 
         /// `None` if any file may have changed.
@@ -70,6 +76,10 @@ pub(super) struct Watch;
 #[cfg(not(target_os = "linux"))]
 impl Watch {
     pub(super) fn new(_directory: &std::path::Path, _earlier: Option<Self>) -> Option<Self> {
+        None
+    }
+
+    pub(super) fn add(&self, _directory: &std::path::Path) -> Option<i32> {
         None
     }
 

@@ -8,6 +8,7 @@ mod record;
 use std::path::{Path, PathBuf};
 
 use file::Test;
+pub(crate) use record::test_of_calls;
 use serde::Serialize;
 use skillfile_lang::effect::Loaded;
 use skillfile_lang::interpreter::{self, Cause, Context};
@@ -71,14 +72,22 @@ impl Runtime {
         let now_ms = test.now.unwrap_or(file::DEFAULT_NOW).as_millisecond();
         let (kind, name) = test.trigger.as_deref().map_or(("inline", ""), |it| it.split_once(':').unwrap_or((it, "")));
         let (kind, name, event) = (kind.trim().into(), name.trim().into(), file::map(&test.event));
-        let cause = Cause { kind, name, caller: None, run_id: "test".into(), fired_at_ms: now_ms, event };
+        let cause = Cause {
+            kind,
+            name,
+            caller: None,
+            run_id: "test".into(),
+            fired_at_ms: now_ms,
+            event,
+            context: <_>::default(),
+        };
         Context { started_ms: now_ms, cause, max_depth: self.max_depth(), max_deadline: None }
     }
 }
 
 /// What a run gives as its output, wherever that is addressed to.
 fn output(outcome: &Outcome) -> Value {
-    outcome.outputs.get("text").or(outcome.outputs.values().next()).cloned().unwrap_or_default()
+    outcome.output().cloned().unwrap_or_default()
 }
 
 fn errors(outcome: &Outcome) -> Vec<String> {

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use skillfile_lang::{Class, Value};
+use skillfile_lang::{Class, Map, Value};
 
 use super::file::{self, CannedEffect, Expectations, Test};
 use super::host::describe;
 use crate::Runtime;
 use crate::error::{Error, Result};
-use crate::journal::RunRecord;
+use crate::journal::{EffectRecord, RunRecord};
 
 impl Runtime {
     /// Adds the test to the end of the file, once it has been seen to pass on the text that ran. Gives its name.
@@ -71,31 +71,12 @@ fn from_record(record: &RunRecord, source: &str) -> Result<Test> {
         );
         test.event.insert("fired_at".to_owned(), record.fired_at_ms.into());
     }
-    // A child is loaded anew, and the mutation gate says no by itself.
-    let is_canned = |op: &&crate::EffectRecord| {
-        op.duration_us.is_some()
-            && op.op_kind != "skill"
-            && op.error.as_ref().is_none_or(|it| it.class != Class::UnconfirmedMutation)
-    };
-    for effect in record.ops.iter().filter(is_canned) {
-        let (op, with) = describe(effect.request.as_ref().unwrap_or(&Value::Null));
-        let result = effect.result.as_ref().map(file::json).unwrap_or_default();
-        match (op.as_str(), effect.key.contains('/')) {
-            ("state_load", false) => test.state = result.as_object().cloned().unwrap_or_default(),
-            ("state_save", false) => test.expect.state = with.get("values").map(file::json),
-            _ => test.effects.push(CannedEffect {
-                op: op.into(),
-                with: file::fields(&with),
-                result,
-                error: effect.error.as_ref().map(|failure| failure.message.clone()),
-                class: effect.error.as_ref().map(|failure| failure.class).filter(|class| *class != Class::Op),
-                uncertain: effect.error.as_ref().is_some_and(|failure| failure.uncertain),
-                permanent: effect
-                    .error
-                    .as_ref()
-                    .is_some_and(|it| it.class == Class::Op && !it.uncertain && !it.is_worth_retrying()),
-                ..CannedEffect::default()
-            }),
+    for effect in record.ops.iter().filter(|op| is_canned(op)) {
+        let canned = canned(effect);
+        match (canned.op.as_str(), effect.key.contains('/')) {
+            ("state_load", false) => test.state = canned.result.as_object().cloned().unwrap_or_default(),
+            ("state_save", false) => test.expect.state = canned.with.get("values").cloned(),
+            _ => test.effects.push(canned),
         }
     }
     // Branches that ran beside a failure are not reached when all answers come at once.
@@ -108,4 +89,45 @@ fn from_record(record: &RunRecord, source: &str) -> Result<Test> {
         }
     }
     Ok(test)
+}
+
+/// A child is loaded anew, and the mutation gate says no by itself.
+fn is_canned(op: &EffectRecord) -> bool {
+    op.duration_us.is_some()
+        && op.op_kind != "skill"
+        && op.op_kind != "check"
+        && op.error.as_ref().is_none_or(|it| it.class != Class::UnconfirmedMutation)
+}
+
+fn canned(effect: &EffectRecord) -> CannedEffect {
+    let ((op, with), error) = (describe(effect.request.as_ref().unwrap_or(&Value::Null)), effect.error.as_ref());
+    CannedEffect {
+        op: op.into(),
+        with: file::fields(&with),
+        result: effect.result.as_ref().map(file::json).unwrap_or_default(),
+        error: error.map(|failure| failure.message.clone()),
+        class: error.map(|failure| failure.class).filter(|class| *class != Class::Op),
+        uncertain: error.is_some_and(|failure| failure.uncertain),
+        permanent: error.is_some_and(|it| it.class == Class::Op && !it.uncertain && !it.is_worth_retrying()),
+        ..CannedEffect::default()
+    }
+}
+
+/// The YAML of a test in which a skill must make exactly those of an agent's calls that have these keys.
+pub(crate) fn test_of_calls(record: &RunRecord, inputs: &Map, keys: &[&str]) -> Result<String> {
+    let of_call = |key: &&str| {
+        let (key, inside) = ((*key).to_owned(), format!("{key}/"));
+        record.ops.iter().filter(move |op| is_canned(op) && (op.key == key || op.key.starts_with(&inside)))
+    };
+    let mut effects: Vec<_> = keys.iter().flat_map(of_call).map(canned).collect();
+    effects.iter_mut().for_each(|effect| effect.with.retain(|_, value| !value.is_null()));
+    let now = record.started_at_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
+    let test = Test {
+        name: format!("run {}", record.trace_id),
+        now,
+        inputs: file::fields(inputs),
+        effects,
+        ..Test::default()
+    };
+    serde_saphyr::to_string(&[&test]).map_err(|error| Error::Storage(error.to_string()))
 }

@@ -15,7 +15,8 @@ use skillfile_runtime::{Runtime, VERSION};
 use crate::Mode;
 
 const INSTRUCTIONS: &str = "Skillfile runs skills: small workflows that are written once and then run the same way every \
-    time. Before doing a routine task by hand, look for a skill with skill_list and run it with execute_skill. To write \
+    time. Before doing a routine task by hand, give the request to handle, or look for a skill with skill_list and run it \
+    with execute_skill. To write \
     one: call help, see runtime_capabilities for what is allowed here, check the source with lint_skill, and store it \
     with skill_write. It is then a Draft, and only a person can approve it: ask them to run `skillfile approve NAME`.";
 

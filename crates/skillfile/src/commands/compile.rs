@@ -122,6 +122,7 @@ pub struct Diagram {
 impl Diagram {
     pub fn run(self, runtime: &Runtime) -> Result {
         let found = self.skill.find(runtime)?;
+        found.newest().require_script("drawn")?;
         let skill = &found.newest().skill;
         output::print(render::diagram(skill))?;
         if !skill.problems.is_empty() {

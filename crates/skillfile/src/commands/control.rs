@@ -107,7 +107,7 @@ pub struct Cancel {
 impl Cancel {
     pub async fn run(self, runtime: &Runtime) -> Result {
         let (record, id) = (runtime.cancel(&self.id, None).await?, &self.id);
-        super::execute::mention_uncertain(&record.uncertain_effects);
+        crate::ran::mention_uncertain(&record.uncertain_effects);
         match record.status {
             RunStatus::Cancelled => {
                 output::say(format!("Cancelled run {id} of `{}`.", record.skill_name)).map(|()| Exit::SUCCESS)

@@ -25,10 +25,13 @@ pub struct Format {
 
 impl Format {
     pub fn run(self, runtime: &Runtime) -> Result {
-        let (skills, mut changed, mut refused) = (self.skills.find(runtime)?, 0, 0);
+        let (mut skills, mut changed, mut refused) = (self.skills.find(runtime)?, 0, 0);
+        skills.retain(|(origin, found)| found.current().definition.is_none() || self.skills.names(origin));
         for (origin, found) in &skills {
-            let text =
-                skillfile_lang::format::format(&found.current().source).map_err(|cause| Exit::FAILURE.because(cause));
+            let format = |()| {
+                skillfile_lang::format::format(&found.current().source).map_err(|cause| Exit::FAILURE.because(cause))
+            };
+            let text = found.current().require_script("formatted").map_err(Into::into).and_then(format);
             let outcome = text.and_then(|text| match text == found.current().skill.text {
                 true => Ok(false),
                 false if self.check => Ok(true),

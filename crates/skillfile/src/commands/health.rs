@@ -45,6 +45,12 @@ fn print_tables(health: &skillfile_runtime::Health) -> Result<()> {
         return say(format!("No runs since {since}. `--since-ms 0` counts all that are on record."));
     }
     say(format!("{} since {since}", words::count(health.total_fires as usize, "run")))?;
+    if health.tokens_saved > 0 {
+        say(format!(
+            "{} saved by skills that were made from agents' runs",
+            words::count(health.tokens_saved as usize, "token")
+        ))?;
+    }
     if !health.per_skill.is_empty() {
         let rows = health.per_skill.iter().map(|(name, skill)| {
             let classes = skill.error_categories.iter().flat_map(|(kind, classes)| {

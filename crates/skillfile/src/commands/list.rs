@@ -7,7 +7,7 @@ use skillfile_runtime::{Entry, Runtime};
 
 use crate::exit::{Exit, Result};
 use crate::output::table::{self, Cell, plain, styled};
-use crate::output::{DIM, GREEN, RED, YELLOW, say};
+use crate::output::{DIM, GREEN, RED, YELLOW, say, warn};
 
 pub const HELP: &str = "\
 Examples:
@@ -15,6 +15,7 @@ Examples:
   skillfile list --status Draft    What waits for approval, edits included";
 
 const DESCRIPTION_LETTERS: usize = 100;
+const PROBLEMS_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct List {
@@ -26,6 +27,7 @@ pub struct List {
 impl List {
     pub fn run(self, runtime: &Runtime) -> Result {
         let mut entries = runtime.skills()?;
+        mention_unusable(runtime);
         if entries.is_empty() {
             say("No skills yet. `skillfile init` adds examples; `skillfile serve` lets an agent write its own.")?;
             return Ok(Exit::SUCCESS);
@@ -46,10 +48,22 @@ impl List {
     }
 }
 
+/// After a listing.
+pub fn mention_unusable(runtime: &Runtime) {
+    let problems = runtime.unusable_definitions();
+    problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| warn(&problem.to_string()));
+    if problems.len() > PROBLEMS_SHOWN {
+        warn(&format!("and {} more; `skillfile lint` has them all", problems.len() - PROBLEMS_SHOWN));
+    }
+}
+
 /// What keeps a skill from running takes the place of its description.
 fn row(entry: &Arc<Entry>) -> [Cell; 3] {
     let (status, skill) = (entry.current.status(), &entry.current.skill);
-    let description = shortened(skill.headers.description.as_deref().unwrap_or_default(), DESCRIPTION_LETTERS);
+    let kind =
+        entry.current.definition.as_ref().map(|definition| format!("({}) ", definition.kind())).unwrap_or_default();
+    let description = kind
+        + &shortened(&skill.headers.description.as_deref().unwrap_or_default().replace('\n', " "), DESCRIPTION_LETTERS);
     let error = errors_in_text(skill).into_iter().find(Finding::blocks_storing);
     let (style, remark, text) = match (error, &entry.clearance, status) {
         (Some(error), ..) => (RED, ", broken", format!("line {}: {}", error.line, error.message)),

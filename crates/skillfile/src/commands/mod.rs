@@ -1,10 +1,12 @@
 //! One module for each command or family of commands.
 
+pub mod agent;
 pub mod approve;
 pub mod compile;
 pub mod control;
 pub mod doctor;
 pub mod execute;
+pub mod export;
 pub mod format;
 pub mod hash;
 pub mod health;
@@ -14,6 +16,7 @@ pub mod list;
 pub mod reapprove;
 pub mod replay;
 pub mod review;
+pub mod route;
 pub mod runs;
 pub mod serve;
 pub mod shell_audit;

@@ -35,7 +35,7 @@ impl Replay {
         if let Some(file) = &self.against {
             return compare(runtime, &self.trace_id, file).await;
         }
-        let Replayed { record, outcome, matches } = runtime.replay(&self.trace_id).await?;
+        let Replayed { record, outcome, matches, .. } = runtime.replay(&self.trace_id).await?;
         let has_errors = !outcome.errors.is_empty();
         output::print_json(&Value::object([
             ("replayed_trace_id", record.trace_id.as_str().into()),

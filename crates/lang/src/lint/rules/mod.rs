@@ -37,6 +37,7 @@ mod no_arithmetic;
 mod no_entry_target;
 mod no_targets;
 mod object_iteration_advisory;
+mod open_question;
 mod orphan_target;
 mod output_agent_target_no_connector;
 mod output_agent_target_no_emit;
@@ -136,6 +137,7 @@ pub(super) static ALL: &[Rule] = &[
     no_entry_target::RULE,
     no_targets::RULE,
     object_iteration_advisory::RULE,
+    open_question::RULE,
     orphan_target::RULE,
     output_agent_target_no_connector::RULE,
     output_agent_target_no_emit::RULE,

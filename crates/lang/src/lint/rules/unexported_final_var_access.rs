@@ -21,7 +21,7 @@ fn check(facts: &Facts, installation: &Installation, report: &mut Report) {
     for it in &facts.uses {
         let runs = it.action().filter(|action| matches!(action, Action::ExecuteSkill { .. }));
         let Some((name, _)) = runs.and_then(child_name) else { continue };
-        let Some(child) = installation.child(name) else { continue };
+        let Some(child) = installation.child(name).filter(|child| child.skill.body.is_none()) else { continue };
         let field = match it.reference.path.as_slice() {
             [first, field, ..] if first == "final_vars" => field,
             [field, ..] if empty_result.get(field).is_none() => field,

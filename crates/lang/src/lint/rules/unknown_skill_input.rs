@@ -1,9 +1,9 @@
-use crate::lint::Severity;
 use crate::lint::arguments::child_inputs;
 use crate::lint::facts::Facts;
 use crate::lint::installation::{Installation, child_name};
 use crate::lint::report::Report;
 use crate::lint::rule::{Check, Rule, example};
+use crate::lint::{Severity, StoredSkill};
 
 pub(super) const RULE: Rule = Rule {
     id: "unknown-skill-input",
@@ -18,7 +18,8 @@ pub(super) const RULE: Rule = Rule {
 fn check(facts: &Facts, installation: &Installation, report: &mut Report) {
     for (_, action) in facts.actions() {
         let (Some((name, _)), Some(passed)) = (child_name(action), child_inputs(action)) else { continue };
-        let Some(child) = installation.child(name) else { continue };
+        let is_closed = |child: &&StoredSkill| child.skill.body.as_ref().is_none_or(|body| !body.takes_any_input());
+        let Some(child) = installation.child(name).filter(is_closed) else { continue };
         let declared = || child.skill.headers.inputs.iter().map(|input| input.var.name.as_str());
         for (input, span) in passed.names.into_iter().filter(|(input, _)| !declared().any(|it| it == *input)) {
             let remedy = report.choices(input, "Its inputs:", declared());

@@ -1,7 +1,7 @@
 //! Connectors and the model. The page comes from the journal, and then asks after each one by itself.
 
 use maud::{Markup, html};
-use skillfile_config::Transport;
+use skillfile_config::{Service, Transport};
 use skillfile_lang::visible;
 use skillfile_runtime::{ConnectorCall, Result, Runtime};
 
@@ -15,9 +15,11 @@ pub(super) fn page(visit: &Visit) -> Result<Page> {
     let body = html! {
         (heading("Connectors", "The MCP servers and the model that skills can call."))
         @for (name, connector) in &wiring.connectors {
-            @let transport = if matches!(connector.transport, Transport::Stdio { .. }) {
-                "MCP over stdio"
-            } else { "MCP over HTTP" };
+            @let transport = match &connector.service {
+                Service::Mcp(Transport::Stdio { .. }) => "MCP over stdio",
+                Service::Mcp(Transport::Http { .. }) => "MCP over HTTP",
+                built_in => built_in.class(),
+            };
             (card(&visible::line(name), html! { (transport) }, html! {
                 (asking(&format!("{}/tools", path("connectors", name))))
                 (record(&visit.runtime.connector_calls(name)?))

@@ -54,8 +54,12 @@ pub(super) const WRITE: Tool = Tool {
         version keeps running meanwhile.",
     nature: Nature::Adds,
     parameters: &[
-        required("name", Kind::Text, "As in its `# Skill:` line."),
-        required("source", Kind::Text, ""),
+        required("name", Kind::Text, "As in its `# Skill:` line, or its `name:`."),
+        required(
+            "source",
+            Kind::Text,
+            "A script, or a definition in Markdown, YAML or JSON; see help(\"definitions\").",
+        ),
         optional("overwrite", Kind::Flag, "Needed if the skill exists. Every version is kept."),
     ],
     run: |call| Box::pin(write(call)),
@@ -101,7 +105,7 @@ pub(super) async fn subject(
     match (call.arguments.text("source"), call.arguments.text("name")) {
         (Some(source), _) => {
             let source = source.to_owned();
-            Ok((call.runtime.blocking(move |_| Document::new(source)).await, false))
+            Ok((call.runtime.blocking(move |runtime| runtime.document(&source)).await, false))
         }
         (None, Some(name)) => {
             let entry = call.runtime.skill(name)?;

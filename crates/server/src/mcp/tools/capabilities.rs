@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::{Value as Json, json};
-use skillfile_config::{Route, SkillStoreKind, Transport};
+use skillfile_config::{Route, SkillStoreKind};
 use skillfile_lang::Builtin;
 use skillfile_runtime::{Runtime, VERSION};
 
@@ -120,11 +120,7 @@ async fn section(runtime: &Runtime, mode: Mode, name: &str) -> Json {
 async fn connectors(runtime: &Runtime) -> Json {
     let wiring = &runtime.config().wiring;
     let configured = wiring.connectors.iter().map(|(name, connector)| async move {
-        let class = if matches!(connector.transport, Transport::Stdio { .. }) {
-            "RemoteMcpConnector"
-        } else {
-            "HttpMcpConnector"
-        };
+        let class = connector.service.class();
         let tools = runtime
             .tools(name)
             .await

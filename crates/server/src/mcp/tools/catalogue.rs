@@ -108,8 +108,7 @@ async fn read(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     let entry = runtime.skill(name)?;
     let document =
         arguments.text("version").map_or_else(|| Ok(entry.newest().clone()), |it| runtime.version(name, it))?;
-    let mut result =
-        json!({ "name": name, "version": document.version(), "status": document.status(), "source": document.source });
+    let mut result = json!({ "name": name, "version": document.version(), "status": document.status(), "source": document.own_source() });
     if document.hash != entry.current.hash && entry.clearance.is_ok() {
         result["running_version"] = entry.current.version().into();
     }
@@ -167,7 +166,7 @@ async fn preflight(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     answer(&Preflight {
         metadata,
         contract,
-        input_schema: headers.input_schema(),
+        input_schema: runtime.as_tool(&entry).await.parameters,
         connector_tools,
         approval,
         versions: entry.versions(),

@@ -6,6 +6,7 @@ mod catalogue;
 mod history;
 mod inbox;
 mod parameters;
+mod routing;
 mod running;
 mod triggers;
 
@@ -21,12 +22,15 @@ use skillfile_runtime::{Error, Runtime};
 use super::{Envelope, Fault, Mcp};
 use crate::Mode;
 
-const TOOLS: [&Tool; 21] = [
+const TOOLS: [&Tool; 24] = [
     &authoring::HELP,
     &catalogue::LIST,
     &catalogue::PREFLIGHT,
     &catalogue::READ,
     &running::EXECUTE,
+    &routing::ROUTE,
+    &routing::HANDLE,
+    &routing::CRYSTALLIZE,
     &authoring::LINT,
     &running::TEST,
     &authoring::COMPILE,

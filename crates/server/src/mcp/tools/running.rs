@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use skillfile_runtime::{Document, Door, Entry, Error, Request, Subject};
+use skillfile_lang::body::SkillContext;
+use skillfile_runtime::{Door, Entry, Error, Finished, Request, Subject};
 
 use super::authoring::subject;
-use super::parameters::{Kind, optional};
+use super::parameters::{Arguments, Kind, Parameter, optional};
 use super::{Answer, Call, Nature, Outcome, Tool, answer};
 
 pub(super) const EXECUTE: Tool = Tool {
@@ -23,6 +24,7 @@ pub(super) const EXECUTE: Tool = Tool {
             Kind::Flag,
             "A dry run: says what would happen, and has no effect. It works on a Draft.",
         ),
+        CONTEXT,
         optional("skill_name", Kind::Text, "The same as `name`."),
     ],
     run: |call| Box::pin(execute(call)),
@@ -65,13 +67,32 @@ async fn execute(Call { runtime, arguments, caller, .. }: Call<'_>) -> Outcome {
     let (name, alias) = (arguments.text("name"), arguments.text("skill_name"));
     let subject = match (name.or(alias), arguments.text("source")) {
         (Some(name), None) if alias.is_none_or(|alias| alias == name) => Subject::Stored(name.to_owned()),
-        (None, Some(source)) => Subject::Source(Document::new(source)),
+        (None, Some(source)) => Subject::Source(runtime.document(source)),
         _ => return Err(Error::Refused("give either one `name` or a `source`".to_owned())),
     };
     let mechanical = arguments.flag("mechanical");
     let request = Request { subject, inputs: arguments.values("inputs"), door: Door::Mcp, caller, mechanical };
-    let finished = runtime.execute(request).await;
+    Ok(ran(runtime.execute_for(request, context(arguments)).await, mechanical))
+}
 
+pub(super) const CONTEXT: Parameter = optional(
+    "context",
+    Kind::Object(&[
+        optional("locale", Kind::Text, "The language of replies, such as `es` or `zh-CN`."),
+        optional("timezone", Kind::Text, "Such as `Europe/Madrid`."),
+        optional("extras", Kind::Values, "`location`, `preferences`, and whatever the skill reads."),
+    ]),
+    "About the user, for a skill that is not a script.",
+);
+
+/// The user is not among its fields: that is the identity which the caller came under.
+pub(super) fn context(arguments: Arguments<'_>) -> SkillContext {
+    let given = arguments.object("context");
+    let (locale, timezone) = (given.given("locale").into(), given.given("timezone").into());
+    SkillContext { locale, timezone, extras: given.values("extras"), ..SkillContext::default() }
+}
+
+pub(super) fn ran(finished: Finished, mechanical: bool) -> Answer {
     let mut json = Arc::unwrap_or_clone(finished.json);
     json.pop();
     json.push_str(if mechanical { r#","mechanical":true"# } else { r#","mechanical":false"# });
@@ -84,5 +105,5 @@ async fn execute(Call { runtime, arguments, caller, .. }: Call<'_>) -> Outcome {
         json.extend([",", &fields[1..fields.len() - 1]]);
     }
     json.push('}');
-    Ok(Answer { json, is_error: finished.outcome.stopped_by().is_some() })
+    Answer { json, is_error: finished.outcome.stopped_by().is_some() }
 }

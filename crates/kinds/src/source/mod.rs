@@ -1,0 +1,135 @@
+//! One definition's text, read as far as its syntax.
+
+mod lenient;
+mod node;
+mod status;
+
+use std::ops::Range;
+
+pub(crate) use node::{Fault, Node, Shape};
+use skillfile_lang::{Text, Value, limits};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Markdown,
+    Yaml,
+    Json,
+}
+
+impl Format {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Markdown => "md",
+            Self::Yaml => "yaml",
+            Self::Json => "json",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Source {
+    /// Without a BOM, and with LF line ends.
+    pub text: String,
+    pub format: Format,
+    /// The front matter, or the whole text.
+    keys: Range<usize>,
+    body: Range<usize>,
+    pub(crate) root: Node,
+    pub(crate) fault: Option<Fault>,
+    /// The text as it was given, where that differs.
+    original: Option<String>,
+    /// False if the text is not all that the file holds.
+    pub is_intact: bool,
+}
+
+impl Source {
+    /// The format is told from the text.
+    pub fn parse(given: String) -> Self {
+        let is_clean = !given.starts_with('\u{feff}') && !given.contains('\r');
+        let (text, original) = match is_clean {
+            true => (given, None),
+            false => (given.trim_start_matches('\u{feff}').replace("\r\n", "\n"), Some(given)),
+        };
+        let (format, keys, body) = layout(&text);
+        let first_line = 1 + text[..keys.start].matches('\n').count();
+        let too_large =
+            || Fault { line: 1, message: format!("it is over the limit of {} MiB", limits::SOURCE_BYTES >> 20) };
+        let is_intact = text.len() <= limits::SOURCE_BYTES;
+        let (root, fault) =
+            match if is_intact { lenient::parse(&text[keys.clone()], first_line) } else { Err(too_large()) } {
+                Ok(root) => (root, None),
+                Err(fault) => (Node::default(), Some(fault)),
+            };
+        Self { text, format, keys, body, root, fault, original, is_intact }
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes).map_or_else(
+            |error| {
+                let bytes = error.as_bytes();
+                let line = 1 + bytes.iter().take(error.utf8_error().valid_up_to()).filter(|it| **it == b'\n').count();
+                let fault = Some(Fault { line, message: "the file is not UTF-8 text; save it as that".to_owned() });
+                Self { fault, is_intact: false, ..Self::parse(String::from_utf8_lossy(bytes).into_owned()) }
+            },
+            Self::parse,
+        )
+    }
+
+    /// Whether a text of unknown origin is meant as a definition rather than as a script.
+    pub fn is_definition(text: &str) -> bool {
+        let text = text.trim_start_matches('\u{feff}');
+        let (format, keys, body) = layout(text);
+        let has = |part: &str, start: &str| part.lines().any(|line| line.starts_with(start));
+        let has_value = |line: &str| line.strip_prefix("name:").is_some_and(|value| !value.trim().is_empty());
+        let (keys, body) = (&text[keys], &text[body]);
+        match format {
+            Format::Json => keys.contains("\"name\"") && !has(keys, "# "),
+            Format::Markdown => has(keys, "name:") && !body.trim_start().starts_with("# Skill:"),
+            Format::Yaml => keys.lines().any(has_value) && !has(keys, "# Skill:"),
+        }
+    }
+
+    pub fn original(&self) -> &str {
+        self.original.as_deref().unwrap_or(&self.text)
+    }
+
+    pub fn name(&self) -> Option<&Text> {
+        self.root.get("name")?.scalar()
+    }
+
+    pub(crate) fn parent(&self) -> Option<&Text> {
+        self.root.get("extends")?.scalar()
+    }
+
+    pub(crate) fn body(&self) -> &str {
+        self.text[self.body.clone()].trim()
+    }
+
+    /// Its keys, without the body. The error has a line and a cause.
+    pub fn to_value(&self) -> Result<Value, (usize, String)> {
+        self.fault.as_ref().map_or_else(|| Ok(self.root.to_value()), |fault| Err((fault.line, fault.message.clone())))
+    }
+
+    /// Where a line starts and ends.
+    pub fn line_range(&self, line: usize) -> Range<usize> {
+        let start = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        start..start + self.text[start..].find('\n').unwrap_or(self.text.len() - start)
+    }
+}
+
+/// Only a whole `---` line is a fence, so one inside a value ends nothing.
+fn layout(text: &str) -> (Format, Range<usize>, Range<usize>) {
+    let (start, end) = (text.len() - text.trim_start_matches(['\n', '\r', ' ', '\t']).len(), text.len());
+    let mut offset = start;
+    let mut lines = text[start..].split_inclusive('\n').map(|line| {
+        offset += line.len();
+        (line.trim_end() == "---", offset - line.len()..offset)
+    });
+    match lines.next() {
+        Some((true, opening)) => match lines.find(|(is_fence, _)| *is_fence) {
+            Some((_, closing)) => (Format::Markdown, opening.end..closing.start, closing.end..end),
+            None => (Format::Yaml, 0..end, end..end),
+        },
+        _ => (if text[start..].starts_with('{') { Format::Json } else { Format::Yaml }, 0..end, end..end),
+    }
+}

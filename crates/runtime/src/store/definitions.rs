@@ -1,0 +1,163 @@
+//! The definitions in the skills folder as they are now, and the native skills that this process has registered.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use skillfile_kinds::{Bundle, Diagnostic, Folder, NativeSkill, Shelf, Shelved, Source};
+use skillfile_lang::Text;
+
+use super::watch::Watch;
+use crate::document::Document;
+
+pub(crate) struct Definitions {
+    pub(super) root: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` until one is first wanted, so that a script's run pays nothing.
+    shelf: Option<Arc<Shelf>>,
+    /// Made as they are asked for.
+    documents: HashMap<Text, Arc<Document>>,
+    natives: HashMap<Text, (Arc<Document>, Arc<dyn NativeSkill>)>,
+    watch: Option<Watch>,
+    watched: HashSet<i32>,
+    /// Those that can change with no event: their scripts and the targets of links are not watched.
+    unwatched: Vec<Arc<Shelved>>,
+    /// Since the last listing.
+    changed: HashSet<Text>,
+}
+
+impl Definitions {
+    pub(crate) fn new(root: PathBuf) -> Self {
+        Self { root, state: Mutex::default() }
+    }
+
+    /// The document as it was last read, and whether that is sure to be current. It reads no folder.
+    pub(super) fn known(&self, name: &str) -> Option<(Arc<Document>, bool)> {
+        let document = self.state.lock().document(name)?;
+        let is_current = document.shelved.as_ref().is_none_or(|shelved| shelved.is_current());
+        Some((document, is_current))
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<Arc<Document>> {
+        let known = self.known(name);
+        if let Some((document, true)) = known {
+            return Some(document);
+        }
+        let mut state = self.state.lock();
+        if known.is_some() || !state.is_quiet(&self.root) {
+            state.scan(&self.root);
+        }
+        state.document(name)
+    }
+
+    /// The names of those that have changed since the last call.
+    pub(super) fn changes(&self) -> Vec<String> {
+        let mut state = self.state.lock();
+        state.refresh(&self.root);
+        state.changed.drain().map(String::from).collect()
+    }
+
+    pub(super) fn names(&self) -> Vec<String> {
+        let mut state = self.state.lock();
+        if state.shelf.is_none() {
+            state.scan(&self.root);
+        }
+        state
+            .shelf
+            .iter()
+            .flat_map(|shelf| shelf.skills.keys())
+            .chain(state.natives.keys())
+            .map(Text::to_string)
+            .collect()
+    }
+
+    /// The file of a definition with this name.
+    pub(crate) fn hidden(&self, name: &str) -> Option<PathBuf> {
+        Some(self.state.lock().shelf.as_ref()?.skills.get(name)?.path().to_owned())
+    }
+
+    /// As of the last listing.
+    pub(crate) fn strays(&self) -> Vec<Diagnostic> {
+        self.state.lock().shelf.as_ref().map(|shelf| shelf.strays.clone()).unwrap_or_default()
+    }
+
+    /// A text from outside the store, with the parents and the scripts that it would have here. Those that it brings
+    /// along are dropped, since they need not be the real ones.
+    pub(crate) fn resolve(&self, text: &str) -> Arc<Document> {
+        let source = Source::parse(Bundle::split(text).map_or(text, |(own, _)| own).to_owned());
+        let mut state = self.state.lock();
+        if !state.is_quiet(&self.root) {
+            state.scan(&self.root);
+        }
+        let shelf = state.shelf.clone().unwrap_or_default();
+        let stored = source.name().and_then(|name| shelf.skills.get(name)).map(|stored| stored.folder.clone());
+
+        let folder = stored.unwrap_or_else(|| Folder { path: self.root.as_path().into(), is_own: false });
+        Document::of(Arc::new(shelf.resolve(source, folder)))
+    }
+
+    pub(crate) fn register(&self, document: Arc<Document>, skill: Arc<dyn NativeSkill>) {
+        let (mut state, name) = (self.state.lock(), Text::from(document.name().unwrap_or_default()));
+        state.changed.insert(name.clone());
+        state.natives.insert(name, (document, skill));
+    }
+
+    pub(crate) fn native(&self, name: &str) -> Option<(Arc<Document>, Arc<dyn NativeSkill>)> {
+        self.state.lock().natives.get(name).cloned()
+    }
+
+    /// After this process has added a file.
+    pub(super) fn forget(&self) {
+        self.state.lock().scan(&self.root);
+    }
+}
+
+impl State {
+    fn document(&mut self, name: &str) -> Option<Arc<Document>> {
+        if let Some(known) = self.natives.get(name).map(|(document, _)| document).or(self.documents.get(name)) {
+            return Some(known.clone());
+        }
+        let (name, shelved) = self.shelf.as_ref()?.skills.get_key_value(name)?;
+        Some(self.documents.entry(name.clone()).insert_entry(Document::of(shelved.clone())).get().clone())
+    }
+
+    /// Whether the kernel says that no definition has come, gone or changed.
+    fn is_quiet(&mut self, root: &Path) -> bool {
+        let changed = self.watch.as_mut().and_then(|watch| watch.changed_files(root));
+        changed.is_some_and(|files| files.iter().all(|file| Shelf::passes_over(file)))
+    }
+
+    fn refresh(&mut self, root: &Path) {
+        if !self.is_quiet(root) || !self.unwatched.iter().all(|skill| skill.is_current()) {
+            self.watch = Watch::new(root, self.watch.take());
+            self.scan(root);
+        }
+    }
+
+    /// A folder is read again once it is watched, so that no change falls between the two.
+    fn scan(&mut self, root: &Path) {
+        let earlier = self.shelf.take().unwrap_or_default();
+        let mut shelf = Shelf::load(&[root.to_owned()], &earlier);
+        if let Some(watch) = self.watch.as_ref().filter(|watch| watch.add(root).is_some()) {
+            let watched: Option<HashSet<_>> = shelf.directories.iter().map(|directory| watch.add(directory)).collect();
+            if watched.as_ref().is_some_and(|now| now.len() > 1 && !now.is_subset(&self.watched)) {
+                shelf = Shelf::load(&[root.to_owned()], &shelf);
+            }
+            // There may be more folders than the kernel allows watches.
+            self.watch = self.watch.take().filter(|_| watched.is_some());
+            self.watched = watched.unwrap_or_default();
+        }
+        let is_same =
+            |name: &Text| shelf.skills.get(name).zip(earlier.skills.get(name)).is_some_and(|(a, b)| Arc::ptr_eq(a, b));
+        self.changed.extend(shelf.skills.keys().chain(earlier.skills.keys()).filter(|name| !is_same(name)).cloned());
+        self.documents.retain(|name, _| is_same(name));
+        self.unwatched =
+            shelf.skills.values().filter(|it| it.is_linked || it.definition.dispatch().is_some()).cloned().collect();
+        self.shelf = Some(Arc::new(shelf));
+    }
+}

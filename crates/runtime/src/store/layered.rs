@@ -1,0 +1,105 @@
+//! Scripts and definitions as one store. A definition is a file in the skills folder, wherever scripts are kept; its
+//! log and its old texts are kept as a script's are. A script hides a definition of its name.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use super::{Current, Definitions, Stamp, Store, Stored, Update};
+use crate::document::Document;
+use crate::error::{Error, Result};
+
+pub(super) struct Layered {
+    pub(super) scripts: Box<dyn Store>,
+    pub(super) definitions: Arc<Definitions>,
+}
+
+impl Layered {
+    fn complete(&self, name: &str, stored: Stored) -> Stored {
+        let Some(document) = stored.text.is_none().then(|| self.definitions.find(name)).flatten() else {
+            return stored;
+        };
+        let shelved = document.shelved.as_ref();
+        Stored {
+            text: Some(document.source.clone().into_bytes()),
+            updated_at: shelved.map_or(0, |it| it.changed_at()),
+            link: shelved.filter(|it| it.is_linked).map(|it| it.path().to_owned()),
+            document: Some(document),
+            ..stored
+        }
+    }
+
+    /// Moves what `update` does to a definition from the script store to files.
+    fn divert(&self, name: &str, old: Option<&Document>, was_script: bool, mut update: Update) -> Result<Update> {
+        let format = |document: &Document| document.definition.as_ref().map(|it| it.bundle.source.format);
+        let old_file = old.map(|old| {
+            let refusal = || Error::Refused(format!("`{name}` is part of the program, and cannot be changed"));
+            old.path().map(ToOwned::to_owned).ok_or_else(refusal)
+        });
+        let old_file = old_file.transpose()?;
+        match (update.current, old_file) {
+            (Current::Replace(new), Some(file)) if format(&new) == old.and_then(format) => {
+                (update.current, update.files) = (Current::Keep, vec![(file, Some(new))]);
+            }
+            (Current::Replace(new), old_file) if new.definition.is_some() => {
+                // Beside the old one, where its scripts are.
+                let folder = old_file.as_deref().and_then(|file| file.parent()).unwrap_or(&self.definitions.root);
+                let file = folder.join(format!("{name}.{}", format(&new).map_or("", |format| format.extension())));
+                if file.symlink_metadata().is_ok() || !skillfile_kinds::Shelf::would_read(&file) {
+                    return Err(Error::Refused(format!(
+                        "`{name}` cannot be stored, because {} is for something else",
+                        file.display()
+                    )));
+                }
+                update.current = if was_script { Current::Remove } else { Current::Keep };
+                update.files = [(file, Some(new))].into_iter().chain(old_file.map(|old| (old, None))).collect();
+            }
+            (Current::Remove, Some(file)) => (update.current, update.files) = (Current::Keep, vec![(file, None)]),
+            (Current::Replace(script), Some(file)) => {
+                (update.current, update.files) = (Current::Replace(script), vec![(file, None)])
+            }
+            (current, _) => update.current = current,
+        }
+        Ok(update)
+    }
+}
+
+impl Store for Layered {
+    fn stamp(&self, name: &str) -> Option<Stamp> {
+        let own = self.scripts.stamp(name)?;
+        let Some((document, is_current)) = self.definitions.known(name) else { return Some(own) };
+        let mut hasher = DefaultHasher::new();
+        (own, &document.hash, document.path()).hash(&mut hasher);
+        is_current.then(|| hasher.finish())
+    }
+
+    fn read(&self, name: &str) -> Result<Stored> {
+        self.scripts.read(name).map(|stored| self.complete(name, stored))
+    }
+
+    fn text(&self, name: &str, hash: &str) -> Result<Option<Vec<u8>>> {
+        self.scripts.text(name, hash)
+    }
+
+    fn names(&self) -> Result<Vec<String>> {
+        Ok([self.scripts.names()?, self.definitions.names()].concat())
+    }
+
+    fn changes(&self) -> Option<Vec<String>> {
+        let definitions = self.definitions.changes();
+        self.scripts.changes().map(|scripts| [scripts, definitions].concat())
+    }
+
+    fn update(&self, name: &str, decide: &mut dyn FnMut(Stored) -> Result<Update>) -> Result<()> {
+        let mut has_files = false;
+        let updated = self.scripts.update(name, &mut |stored| {
+            let (was_script, stored) = (stored.text.is_some(), self.complete(name, stored));
+            let old = stored.document.clone();
+            self.divert(name, old.as_deref(), was_script, decide(stored)?)
+                .inspect(|update| has_files = !update.files.is_empty())
+        });
+        if has_files {
+            self.definitions.forget();
+        }
+        updated
+    }
+}
