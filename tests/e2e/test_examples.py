@@ -19,7 +19,7 @@ def alerts_go_to(home, mock):
 
 def test_the_examples_pass_their_own_tests_and_are_in_good_form(home):
     result = json.loads(home.cli("test", EXAMPLES, "--json").stdout)
-    assert (len({test["skill"] for test in result["tests"]}), result["failed"]) == (5, 0)
+    assert (len({test["skill"] for test in result["tests"]}), result["failed"]) == (6, 0)
     home.cli("fmt", "--check", EXAMPLES)
 
 
