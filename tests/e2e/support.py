@@ -71,23 +71,44 @@ class Home:
         self.file(name).parent.mkdir(parents=True, exist_ok=True)
         self.file(name).write_text(skill(name, *ops, **options))
 
+    def define(self, path, content, mode=0o644):
+        """A file in the skills folder: text, bytes, or anything else as JSON."""
+        file = self.path / "skills" / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, (str, bytes)) else json.dumps(content, ensure_ascii=False)
+        file.write_bytes(text.encode() if isinstance(text, str) else text)
+        file.chmod(mode)
+        return file
+
+    def reply(self, name, /, *options, **inputs):
+        return self.execute(name, *options, **inputs)["outputs"]["text"]
+
+    def error(self, name, /, *options, **inputs):
+        return self.execute(name, *options, status=1, **inputs)["errors"][0]["message"]
+
+    def route(self, text, *options):
+        return json.loads(self.cli("route", text, *options).stdout)
+
+    def handle(self, text, *options, status=0):
+        return json.loads(self.cli("handle", text, "--json", *options, status=status).stdout)
+
     def example(self, name):
         self.file(name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(EXAMPLES / f"{name}.skill.md", self.file(name))
 
-    def execute(self, name, *options, status=0, **inputs):
+    def execute(self, name, /, *options, status=0, **inputs):
         given = [f"--input={key}={it if isinstance(it, str) else json.dumps(it)}" for key, it in inputs.items()]
         return json.loads(self.cli("execute", name, "--json", *options, *given, status=status).stdout)
 
     def replays(self, run, status=0):
         return json.loads(self.cli("replay", run, status=status).stdout)["matches"]
 
-    def cli(self, *args, status=0):
+    def cli(self, *args, status=0, stdin=""):
         done = subprocess.run(
             [BIN, *map(str, args)],
             env=self.env,
             cwd=self.root,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
             timeout=60,

@@ -50,7 +50,7 @@ pub fn time_zone(name: &str) -> Option<TimeZone> {
 }
 
 /// What `get_current_time` gives.
-pub(crate) fn clock(context: &SkillContext, now_ms: i64) -> Value {
+pub fn clock(context: &SkillContext, now_ms: i64) -> Value {
     let now = Timestamp::from_millisecond(now_ms).unwrap_or_default();
     let local = now.to_zoned_datetime(time_zone(&context.timezone).unwrap_or(TimeZone::UTC));
     let tomorrow = local.date().tomorrow().unwrap_or_default();

@@ -149,6 +149,15 @@ impl Folder {
             let near = did_you_mean(file, files.iter().map(Text::as_str));
             Failure::new(Class::InvalidInput, format!("the skill has no file `{}`. {near}", excerpt(file)).trim_end())
         })?;
+        Self::read_at(path, file)
+    }
+
+    /// Each of [`Self::files`] with its bytes, in one walk.
+    pub fn contents(&self) -> impl Iterator<Item = (Text, Result<Vec<u8>, Failure>)> {
+        self.files().into_iter().filter_map(|file| Some((file.clone(), Self::read_at(self.resolve(&file)?, &file))))
+    }
+
+    fn read_at(path: PathBuf, file: &str) -> Result<Vec<u8>, Failure> {
         let bytes = Seen::read(path, FILE_BYTES).1.map_err(|error| Failure::op(format!("`{file}`: {error}")))?;
         if bytes.len() > FILE_BYTES { Err(Failure::too_large(&format!("`{file}`"), FILE_BYTES)) } else { Ok(bytes) }
     }

@@ -20,7 +20,7 @@ mod source;
 pub mod storage;
 
 pub use bundle::Bundle;
-pub use context::{language_name, time_zone};
+pub use context::{clock, language_name, time_zone};
 pub use definition::{Agent, Attachment, ContextNeed, Definition, Dispatch, Mode, Note, Records, Rules, ToolRef};
 pub use export::{agent_skill_name, skill_md};
 pub use folder::{Folder, has_settled, sha256};

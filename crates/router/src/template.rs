@@ -72,6 +72,8 @@ pub struct Template {
     names: Vec<String>,
     /// One more than there are slots. Any may be empty.
     literals: Vec<Vec<Token>>,
+    /// For each of those, whether it starts and ends in one word with a slot, as in `{name}.example.com`.
+    joins: Vec<[bool; 2]>,
     /// The characters outside the slots.
     pub length: u32,
 }
@@ -105,9 +107,14 @@ impl Template {
             }
             kept.into_iter().filter_map(|at| text.tokens.get(at).cloned()).collect()
         };
+        let is_sign = |letter: char| ".@/-_:".contains(letter);
+        let joins = |(index, literal): (usize, &str)| {
+            [index != 0 && literal.starts_with(is_sign), index != last && literal.ends_with(is_sign)]
+        };
         Some(Self {
             names: parts.iter().map(|(_, name)| (*name).to_owned()).collect(),
             literals: literals(source).enumerate().map(tokens).collect(),
+            joins: literals(source).enumerate().map(joins).collect(),
             length: literals(source).map(|literal| literal.trim().chars().count() as u32).sum(),
         })
     }
@@ -150,7 +157,7 @@ impl Template {
         }
         let core = request.core();
         let (head, rest) = literals.split_first()?;
-        let mut before = if head.is_empty() { from..from } else { find(request, head, from..core.end)? };
+        let mut before = if head.is_empty() { from..from } else { find(request, head, self.joins[0], from..core.end)? };
         let mut fit = Fit {
             inputs: Vec::new(),
             span: before.clone(),
@@ -161,7 +168,7 @@ impl Template {
             let is_last = index + 1 == rest.len();
             let start = if before.is_empty() { before.end.max(core.start) } else { before.end };
             let after = match literal.is_empty() {
-                false => find(request, literal, start + 1..request.text.len())?,
+                false => find(request, literal, self.joins[index + 1], start + 1..request.text.len())?,
                 true if is_last => core.end..core.end,
                 true => value::piece_end(request, start).map(|end| end..end)?,
             };
@@ -175,7 +182,7 @@ impl Template {
             let is_ambiguous = !is_last
                 && rest.iter().filter(|other| same(other, literal)).count() == 1
                 && !literal.is_empty()
-                && find(request, literal, after.end..core.end).is_some();
+                && find(request, literal, self.joins[index + 1], after.end..core.end).is_some();
             fit.is_strict &= is_clean && !is_ambiguous;
             match fit.inputs.iter().find(|(known, _)| known == name) {
                 Some((_, known)) => fit.is_strict &= known == text,
@@ -193,7 +200,7 @@ fn same(a: &[Token], b: &[Token]) -> bool {
 }
 
 /// The first place in `within` where the literal starts, outside quotes and not as part of a host name or the like.
-fn find(request: &Request, literal: &[Token], within: Range<usize>) -> Option<Range<usize>> {
+fn find(request: &Request, literal: &[Token], joins: [bool; 2], within: Range<usize>) -> Option<Range<usize>> {
     let text = &request.text;
     let (first, last) = literal.first().zip(literal.last())?;
     let end_from = |start: usize| {
@@ -205,8 +212,8 @@ fn find(request: &Request, literal: &[Token], within: Range<usize>) -> Option<Ra
     };
     within.filter(|&at| text.tokens.get(at).is_some_and(|token| token.id == first.id)).find_map(|start| {
         let end = end_from(start)?;
-        let splits =
-            (first.kind == Kind::Word && is_glued(text, start)) || (last.kind == Kind::Word && is_glued(text, end));
+        let splits = (first.kind == Kind::Word && is_glued(text, start) && !joins[0])
+            || (last.kind == Kind::Word && is_glued(text, end) && !joins[1]);
         (!splits && !request.is_quoted(start)).then_some(start..end)
     })
 }

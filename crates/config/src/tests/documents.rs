@@ -8,7 +8,7 @@ use crate::{CONNECTORS_TEMPLATE, ENV_TEMPLATE};
 const MANUAL: &str = include_str!("../../../../docs/configuration.md");
 
 fn variables_in(text: &str) -> BTreeSet<&str> {
-    let words = text.split(|c: char| !c.is_ascii_uppercase() && c != '_');
+    let words = text.split(|c: char| !c.is_ascii_uppercase() && !c.is_ascii_digit() && c != '_');
     words.filter(|word| word.starts_with("SKILLSCRIPT_") && !word.ends_with('_')).collect()
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,7 @@ async def dispatch(modules: Sequence[ModuleType], params: dict[str, Any], given:
         try:
             return await execute(modules, name, arguments or {}, given)
         except Exception as error:
+            logging.getLogger("skillfile").exception("the function `%s` failed", name)
             return json.dumps({"error": str(error)}, ensure_ascii=False)
 
     for module in modules:
@@ -66,6 +68,7 @@ async def preprocess(module: ModuleType, params: dict[str, Any], context: Any) -
     try:
         is_handled, reply = await settled(screen(params, context)) if screen else (False, None)
     except Exception:
+        logging.getLogger("skillfile").exception("preprocessing failed, so the call goes on")
         return None
     return reply if is_handled else None
 

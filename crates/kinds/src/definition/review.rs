@@ -201,7 +201,7 @@ impl Body for Definition {
             ),
         };
         let keys: BTreeSet<_> = names.iter().map(|name| format!("{key} {name}")).collect();
-        vec![Flow { sentence, lines: vec![self.line_of("tools")], keys: Some(keys) }]
+        vec![Flow { sentence, lines: vec![self.line_of("tools").max(self.line_of("dispatch:"))], keys: Some(keys) }]
     }
 
     fn findings(&self, environment: Option<&dyn Environment>) -> Vec<Finding> {

@@ -27,6 +27,10 @@ const VARIABLES: [&str; 5] = ["PATH", "HOME", "LANG", "LC_ALL", "TZ"];
 pub trait Outside: Sync {
     /// `None` leaves it to the library.
     fn perform<'a>(&'a self, skill: &'a Shelved, effect: &'a Effect) -> Option<Boxed<'a, Result<Value, Failure>>>;
+    /// Runs a skill that an agent lists. `None` leaves it to the library.
+    fn skill<'a>(&'a self, _name: &'a str, _inputs: &'a Map) -> Option<Boxed<'a, Result<Outcome, Failure>>> {
+        None
+    }
     fn report(&self, _call: &CallReport) {}
 }
 
@@ -142,6 +146,9 @@ impl World for Local<'_> {
     }
 
     fn skill<'a>(&'a self, _key: &'a str, name: &'a str, inputs: &'a Map) -> Boxed<'a, Result<Outcome, Failure>> {
+        if let Some(outside) = self.invocation.outside.and_then(|outside| outside.skill(name, inputs)) {
+            return outside;
+        }
         Box::pin(async move {
             if self.invocation.depth == NESTING {
                 return Err(Failure::new(Class::RecursionDepth, format!("skills are nested over {NESTING} deep")));

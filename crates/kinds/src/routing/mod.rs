@@ -23,6 +23,16 @@ pub trait Advisers: Sync {
         false
     }
 
+    /// If not, the cheaper steps only shortlist for the model what no keyword or example settles.
+    fn takes_guesses(&self) -> bool {
+        true
+    }
+
+    /// A catalogue this small is shown whole, since the request may share no word with the right skill.
+    fn shown_whole(&self) -> usize {
+        10
+    }
+
     fn ask<'a>(&'a self, _prompt: &'a str) -> Option<Boxed<'a, Result<String, String>>> {
         None
     }
@@ -135,7 +145,8 @@ impl Routing {
             is_guess: false,
             missing: Vec::new(),
         };
-        match decision.choice.take() {
+        let is_firm = |basis| matches!(basis, Basis::Template | Basis::Keyword);
+        match decision.choice.take().filter(|choice| is_firm(choice.basis) || advisers.takes_guesses()) {
             Some(choice) => {
                 routed.method = match choice.basis {
                     Basis::Template => Method::Example,
@@ -143,7 +154,7 @@ impl Routing {
                     Basis::Similarity => Method::Similarity,
                     Basis::Embedding => Method::Embedding,
                 };
-                routed.is_guess = !matches!(choice.basis, Basis::Template | Basis::Keyword);
+                routed.is_guess = !is_firm(choice.basis);
                 (routed.skill, routed.score) = (Some(self.name(choice.route).into()), rounded(choice.score));
                 routed.inputs = slots(choice.inputs);
             }

@@ -8,8 +8,6 @@ use skillfile_router::Decision;
 
 use super::{Advisers, Routing};
 
-/// A catalogue this small is shown whole, since the request may share no word with the right skill.
-const FEW: usize = 10;
 const DESCRIPTION_LETTERS: usize = 300;
 pub(super) const REQUEST_BYTES: usize = 4000;
 
@@ -21,7 +19,7 @@ impl Routing {
         advisers: &dyn Advisers,
     ) -> Result<Option<usize>, String> {
         let routes = self.router.routes();
-        let shown: Vec<_> = if routes.len() <= FEW {
+        let shown: Vec<_> = if routes.len() <= advisers.shown_whole() {
             (0..routes.len()).collect()
         } else {
             decision.candidates.iter().map(|it| it.route).collect()

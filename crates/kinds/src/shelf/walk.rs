@@ -67,7 +67,11 @@ impl Walk {
                 entries.flatten().filter_map(|it| Some((it.file_name().into_string().ok()?, it.file_type().ok()?)))
             }
             Err(error) => {
-                return self.diagnostics.push(Diagnostic::error(&folder.path, 0, format!("it cannot be read: {error}")));
+                return self.diagnostics.push(Diagnostic::error(
+                    &folder.path,
+                    0,
+                    format!("it cannot be read: {error}"),
+                ));
             }
         };
         let mut entries: Vec<_> = entries.filter(|(name, _)| !is_passed_over(name)).collect();

@@ -39,8 +39,17 @@ type Sql<T> = rusqlite::Result<T>;
 impl SqliteStorage {
     /// Creates the file if there is none.
     pub fn open(path: &Path) -> Result<Self, String> {
+        Self::of(path, sqlite::open(path, MIGRATIONS))
+    }
+
+    /// For a process that may open the file with another copy of SQLite too. See [`sqlite::open_without_log`].
+    pub fn open_without_log(path: &Path) -> Result<Self, String> {
+        Self::of(path, sqlite::open_without_log(path, MIGRATIONS))
+    }
+
+    fn of(path: &Path, opened: Result<Connection, sqlite::Problem>) -> Result<Self, String> {
         let failed = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
-        let connection = sqlite::open(path, MIGRATIONS).map_err(|error| failed(&error))?;
+        let connection = opened.map_err(|error| failed(&error))?;
         connection.pragma_update(None, "synchronous", "FULL").map_err(|error| failed(&error))?;
         Ok(Self {
             path: Arc::new(path.to_owned()),

@@ -19,6 +19,8 @@ pub const TOPICS: &[&str] = &[
     "testing",
     "examples",
     "grammar",
+    "definitions",
+    "agents",
     "lint-codes",
 ];
 
@@ -53,6 +55,8 @@ pub fn topic(name: Option<&str>) -> Option<String> {
             format!("# Examples\n{}", EXAMPLES.map(|skill| format!("\n```skill\n{skill}```\n")).concat())
         }
         Some("grammar") => include_str!("topics/grammar.md").replace("<!-- limits -->", &limit_rows()),
+        Some("definitions") => include_str!("../../../../docs/definitions.md").to_owned(),
+        Some("agents") => include_str!("../../../../docs/agents.md").to_owned(),
         Some("lint-codes") => lint::brief(),
         Some(rule) => lint::explain(rule)?,
     })

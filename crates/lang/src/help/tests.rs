@@ -12,13 +12,13 @@ fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
-/// The topics as one page, each a level lower. The lint rules have a page of their own.
+/// The topics as one page, each a level lower. The last three have pages of their own.
 fn manual() -> String {
     let mut page = format!(
         "# The skill language\n\n<!-- Generated from crates/lang/src/help by: {UPDATE} -->\n\n\
         Agents get the same text, by topic, from the MCP tool `help`.\n"
     );
-    let names = TOPICS.iter().copied().filter(|name| *name != "lint-codes").map(Some);
+    let names = TOPICS.iter().copied().filter(|name| !["definitions", "agents", "lint-codes"].contains(name)).map(Some);
     for name in [None].into_iter().chain(names) {
         page.push('\n');
         let mut in_code = false;

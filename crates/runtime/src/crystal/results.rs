@@ -56,3 +56,13 @@ fn search<'a>(value: &'a Value, wanted: &Value, path: &mut Path<'a>, found: &mut
         _ => {}
     }
 }
+
+/// The texts and numbers that this item has and no other.
+pub(super) fn telling_fields(items: &[Value], index: usize) -> impl Iterator<Item = (&Text, &Value)> {
+    let fields = items.get(index).and_then(Value::as_object).into_iter().flatten();
+    let is_own =
+        move |field: &str, value: &Value| items.iter().filter(|item| item.get(field) == Some(value)).count() == 1;
+    fields.filter(move |(field, value)| {
+        is_plain(field) && matches!(value, Value::Text(_) | Value::Number(_)) && is_own(field, value)
+    })
+}

@@ -55,7 +55,9 @@ pub(super) fn write(name: &str, record: &RunRecord, request: &str, calls: &[&Cal
         writer.line(&format!("emit(text=\"${{RESULT_{}{output}}}\")", index + 1));
     }
 
-    let mut vars: Vec<_> = writer.slots.iter().map(|slot| format!("{}:{}", slot.name, slot.kind())).collect();
+    let default = |slot: &Slot| if slot.is_suffix { format!("={}", slot.value.to_json()) } else { String::new() };
+    let mut vars: Vec<_> =
+        writer.slots.iter().map(|slot| format!("{}:{}{}", slot.name, slot.kind(), default(slot))).collect();
     vars.extend(writer.unspellable.keys().map(|name| format!("{name}:text")));
     let mut source = format!(
         "# Skill: {name}\n# Status: Draft\n# Description: {}\n",
@@ -105,7 +107,7 @@ impl Writer<'_> {
                 all.get(slot.name.as_str()).is_some_and(|it| it.to_text() == request[slot.place.clone()])
             })
         };
-        if filled.is_none() || !self.slots.iter().all(is_filled) {
+        if filled.is_none() || !self.slots.iter().filter(|slot| !slot.is_suffix).all(is_filled) {
             self.flag("The router cannot read the request back from the example. Reword it, or add others.".to_owned());
         }
         for slot in self.slots.clone().iter().filter(|slot| slot.is_repeated) {
@@ -265,10 +267,9 @@ impl Writer<'_> {
 
     /// `field=value` that the request gives, and that holds for this item alone.
     fn selector(&self, items: &[Value], index: usize) -> Option<String> {
-        items[index].as_object()?.iter().filter(|(field, _)| results::is_plain(field)).find_map(|(field, value)| {
+        results::telling_fields(items, index).find_map(|(field, value)| {
             let (template, _) = self.compose(&value.to_text(), false).filter(|(_, is_whole)| *is_whole)?;
-            (items.iter().filter(|item| item.get(field) == Some(value)).count() == 1)
-                .then(|| format!("{field}={template}"))
+            Some(format!("{field}={template}"))
         })
     }
 }

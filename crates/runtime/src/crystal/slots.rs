@@ -7,6 +7,8 @@ use skillfile_lang::tree::AMBIENT;
 use skillfile_lang::value::Number;
 use skillfile_lang::{Text, Value};
 
+use super::results;
+
 const RESERVED: [&str; 15] = [
     "default", "needs", "if", "elif", "else", "foreach", "in", "not", "unsafe", "while", "for", "match", "try",
     "catch", "return",
@@ -21,6 +23,9 @@ pub(super) struct Slot {
     pub(super) place: Range<usize>,
     /// The request has it elsewhere too, so it may be another of those that is meant.
     pub(super) is_repeated: bool,
+    /// It is a later part of a word, as the zone is of a host's name. Two slots in one word could be read in several
+    /// ways, so the example keeps this part as it is, and it is the input's default.
+    pub(super) is_suffix: bool,
 }
 
 impl Slot {
@@ -85,9 +90,28 @@ pub(super) fn find(request: &str, calls: &[&CallReport]) -> Vec<Slot> {
         let is_repeated = places.iter().skip(1).any(|place| word_around(request, place) == *place);
         let is_new = |place: &&Range<usize>| found.iter().all(|slot| slot.place != **place);
         let place = places.first().filter(is_new).cloned();
-        found.extend(place.map(|place| Slot { name: name.to_owned(), value: value.clone(), place, is_repeated }));
+        found.extend(place.map(|place| Slot {
+            name: name.to_owned(),
+            value: value.clone(),
+            place,
+            is_repeated,
+            is_suffix: false,
+        }));
     };
     arguments.iter().for_each(|(name, value)| add(name, value));
+    // The request may say which item of a list is meant, by a field that no argument has.
+    for (index, call) in calls.iter().enumerate() {
+        let mut own = Vec::new();
+        leaves("value", &call.arguments, &mut own);
+        let paths = own
+            .iter()
+            .flat_map(|(name, value)| calls[..index].iter().filter_map(|it| results::find(&it.result, name, value)));
+        for (_, items, chosen) in paths.filter_map(|path| path.choice) {
+            results::telling_fields(items, chosen)
+                .filter(|(_, value)| value.to_text().len() > 2)
+                .for_each(|(field, value)| add(field, value));
+        }
+    }
     // A model may build an argument around a value, as a URL around a host.
     let words = request.split_whitespace().map(|word| word.trim_matches(|it: char| !it.is_alphanumeric()));
     for word in
@@ -123,6 +147,8 @@ pub(super) fn find(request: &str, calls: &[&CallReport]) -> Vec<Slot> {
     });
     slots.sort_by_key(|slot| slot.place.start);
     for index in 0..slots.len() {
+        let before = index.checked_sub(1).map(|before| &request[slots[before].place.end..slots[index].place.start]);
+        slots[index].is_suffix = before.is_some_and(|between| [".", "@", "/", ":", "-"].contains(&between));
         slots[index].name = free_name(&slots[index].name, |name| {
             slots[..index].iter().any(|slot| slot.name.eq_ignore_ascii_case(name))
         });
@@ -142,6 +168,10 @@ pub(super) fn free_name(argument: &str, is_taken: impl Fn(&str) -> bool) -> Stri
 
 pub(super) fn example(request: &str, slots: &[Slot]) -> Text {
     let mut example = request.to_owned();
-    slots.iter().rev().for_each(|slot| example.replace_range(slot.place.clone(), &format!("{{{}}}", slot.name)));
+    slots
+        .iter()
+        .rev()
+        .filter(|slot| !slot.is_suffix)
+        .for_each(|slot| example.replace_range(slot.place.clone(), &format!("{{{}}}", slot.name)));
     example.into()
 }

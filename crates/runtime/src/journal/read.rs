@@ -60,6 +60,15 @@ pub struct RunRecord {
     pub(crate) max_depth: u32,
 }
 
+impl RunRecord {
+    /// A run that may hold a user's records or words is for that user alone among remote callers.
+    pub fn is_visible_to(&self, caller: Option<&str>) -> bool {
+        let (user, is_personal) =
+            (self.context.user_id.as_str(), |op: &EffectRecord| ["records", "code", "chat"].contains(&&*op.op_kind));
+        user.is_empty() || caller == Some(user) || !self.ops.iter().any(is_personal)
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct RunTrigger {
     pub source: &'static str,
@@ -164,7 +173,7 @@ impl Runtime {
             .ok_or_else(|| Error::NotFound(format!("there is no run `{}`; `skillfile runs` lists them", excerpt(id))))
     }
 
-    pub(crate) fn find_run(&self, id: &str, with_payloads: bool) -> Result<Option<RunRecord>> {
+    pub fn find_run(&self, id: &str, with_payloads: bool) -> Result<Option<RunRecord>> {
         self.history()?.with(|connection| {
             let snapshot = connection.transaction()?;
             let mut statement = snapshot.prepare_cached(&format!("{RUNS} WHERE id = :id"))?;

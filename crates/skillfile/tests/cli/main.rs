@@ -5,6 +5,7 @@ mod approve;
 mod compile;
 mod execute;
 mod journal;
+mod library;
 mod lint;
 mod process;
 mod serve;

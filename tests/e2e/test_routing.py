@@ -1,0 +1,130 @@
+"""`route` and `handle`. The requests here are model-labelled."""
+
+import json
+import shutil
+
+import pytest
+from mocks import ollama
+from support import EXAMPLES
+
+RESTART = [
+    "Description: Restarts a service.",
+    "Vars: SERVICE",
+    "Example: restart the {SERVICE} service",
+    "Autonomous: true",
+]
+
+
+@pytest.fixture
+def shop(home):
+    shutil.copytree(EXAMPLES / "definitions", home.path / "skills")
+    home.set(FS_ALLOWLIST=home.files)
+    home.install("weather", 'emit(text="Mild in ${CITY}")', headers=["Vars: CITY", "Keywords: weather in {CITY}, 天气"])
+    home.install("restart", f'file_write(path="{home.files}/${{SERVICE}}", content="x")', headers=RESTART)
+    home.install("commits", 'emit(text="x")', headers=["Keywords: git"])
+    return home
+
+
+def test_a_line_of_json_for_each_request_and_nothing_runs(shop):
+    requests = [
+        "Weather in São Paulo, please!",
+        "is this legitimate",
+        "",
+        "帮我查天气",
+        "ＧＩＴ log",
+        "restart the web service",
+    ]
+    printed = shop.cli("route", "-", stdin="\ufeff" + "\r\n".join(requests)).stdout
+    results = [json.loads(line) for line in printed.splitlines()]
+    assert [it["skill"] for it in results] == ["weather", None, None, "weather", "commits", "restart"]
+    assert all({"skill", "method", "score", "inputs", "candidates"} <= it.keys() and it["reason"] for it in results)
+    assert (results[0]["inputs"], results[3]["missing"]) == ({"CITY": "São Paulo"}, ["CITY"])
+    assert shop.fires("restart") == []
+
+
+def test_nothing_runs_with_an_input_missing_nor_a_change_on_a_guess(shop):
+    for request, skill in [
+        ("帮我查天气", "weather"),
+        ("the web service needs restarting", "restart"),
+        ("restart the web service but not now", "restart"),
+        ("don't restart the web service", None),
+        ("what is the capital of Peru", None),
+    ]:
+        held = shop.handle(request, status=1)
+        assert (held["skill"], held["executed"]) == (skill, False), request
+    assert list(shop.files.iterdir()) == []
+    assert shop.handle("Please restart the web service.")["executed"]
+    assert [file.name for file in shop.files.iterdir()] == ["web"]
+    guessed = shop.handle("at what time do you open tomorrow")
+    assert (guessed["method"], guessed["result"]["outputs"]["text"]) == (
+        "similarity",
+        "Monday to Saturday, from nine to six.",
+    )
+
+
+def test_a_parent_changes_things_if_its_child_does(shop):
+    shop.install(
+        "cycle", 'execute_skill(name="restart", SERVICE="db")', headers=["Example: bounce the whole database cluster"]
+    )
+    assert shop.handle("bounce whole database cluster now", status=1)["skill"] == "cycle"
+    assert list(shop.files.iterdir()) == []
+
+
+def test_a_crud_request_is_served_when_it_is_whole(shop):
+    shop.cli("handle", "add oat milk to my shopping list")
+    assert shop.handle("the shopping", status=1)["missing"] == ["action"]
+    assert shop.handle("clear my shopping list", status=1)["missing"] == ["item"]
+    assert shop.cli("handle", "show my shopping list").stdout.endswith("- oat milk\n")
+    shop.cli("handle", "remove oat milk from my shopping list")
+    assert "no records" in shop.cli("handle", "show my shopping list").stdout
+
+
+def test_the_model_is_asked_last_about_a_few_and_its_choice_is_a_guess(shop, mock):
+    for number in range(40):
+        shop.define(
+            f"t{number}.json", {"name": f"topic{number}", "description": f"All about the town called t{number}."}
+        )
+    shop.install(
+        "reload",
+        'emit(text="x")',
+        headers=["Description: Reloads a service.", "Example: reload the {SERVICE} service", "Vars: SERVICE"],
+    )
+    shop.wire(substrate={"local_model": {"type": "ollama", "config": {"defaultModelTag": "m", "baseUrl": mock.url}}})
+    assert shop.route("weather in Oslo")["method"] != "model"
+    assert shop.route("a service", "--no-model")["skill"] is None
+    assert mock.requests == []
+    mock.answer = lambda request: ollama('"Restart".')
+    held = shop.handle("a service", status=1)
+    assert (held["skill"], held["method"], held["executed"]) == ("restart", "model", False)
+    assert mock.requests[0].json["messages"][0]["content"].count("\n- ") <= 8
+    for answer in (ollama("none"), ollama("weather"), (500, {"error": "down"})):
+        mock.answer = lambda request, answer=answer: answer
+        assert shop.route("a service")["skill"] is None
+    assert "down" in shop.route("a service")["reason"]
+
+
+def test_embeddings_find_what_shares_no_word_and_are_kept(shop, mock):
+    topics = [
+        ("open", "close", "hours", "shutters"),
+        ("shopping",),
+        ("remind",),
+        ("weather",),
+        ("restart",),
+        ("git", "commits"),
+    ]
+
+    def embed(request):
+        texts = request.json["input"]
+        vectors = [[float(any(word in text for word in topic)) for topic in topics] + [0.1] for text in texts]
+        return 200, {"data": [{"index": index, "embedding": it} for index, it in enumerate(vectors)]}
+
+    mock.answer = embed
+    shop.wire(substrate={"embeddings": {"type": "openai", "config": {"defaultModelTag": "e", "baseUrl": mock.url}}})
+    assert shop.route("shutters up?", "--no-model")["skill"] is None
+    routed = shop.route("shutters up?")
+    assert (routed["skill"], routed["method"]) == ("opening-hours", "embedding")
+    mock.requests.clear()
+    assert shop.route("shutters up?") == routed
+    assert [it.json["input"] for it in mock.requests] == [["shutters up?"]]
+    mock.answer = lambda request: (400, {"error": {"message": "no such model"}})
+    assert "no such model" in shop.route("shutters up?")["reason"]
