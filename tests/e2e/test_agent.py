@@ -27,7 +27,7 @@ def test_an_agent_writes_a_person_approves_and_it_runs(home, transport, mode, re
         async with connect(home, transport, mode) as client:
             assert client.protocol_version == revision
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert len(tools) == 21
+            assert len(tools) == 24
             assert tools["skill_list"].annotations.read_only_hint
             assert not tools["execute_skill"].annotations.read_only_hint
             assert "emit(" in (await client.call_tool("help", {})).structured_content["content"]

@@ -23,6 +23,14 @@ impl Entry {
             && !headers.is_data
             && (headers.admits(Caller::User) || headers.admits(Caller::Agent))
     }
+
+    /// Whether it is offered to agents, and has the tag if one is given.
+    pub fn is_tool(&self, tag: Option<&str>) -> bool {
+        let headers = &self.current.skill.headers;
+        self.is_offered()
+            && headers.admits(Caller::Agent)
+            && tag.is_none_or(|tag| headers.tags.iter().any(|it| it.eq_ignore_ascii_case(tag)))
+    }
 }
 
 impl Runtime {
@@ -30,11 +38,7 @@ impl Runtime {
     pub async fn skills_as_tools(&self, tag: Option<&str>) -> Result<Vec<(Arc<Entry>, ToolSpec)>> {
         let mut tools = Vec::new();
         for entry in self.blocking(Self::skills).await? {
-            let headers = &entry.current.skill.headers;
-            if entry.is_offered()
-                && headers.admits(Caller::Agent)
-                && tag.is_none_or(|tag| headers.tags.iter().any(|it| it == tag))
-            {
+            if entry.is_tool(tag) {
                 tools.push((entry.clone(), self.as_tool(&entry).await));
             }
         }

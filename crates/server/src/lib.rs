@@ -1,5 +1,9 @@
-//! The doors that listen: MCP over HTTP and over stdio, and the dashboard. Only this crate knows the wire protocol.
+//! The doors that listen: MCP over HTTP and over stdio, A2A, and the dashboard. Only this crate knows the wire protocols.
 
+// Proving that the future of a run is `Send` goes deeper than the default.
+#![recursion_limit = "256"]
+
+mod a2a;
 mod dashboard;
 mod http;
 mod mcp;

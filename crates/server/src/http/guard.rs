@@ -12,6 +12,7 @@ use skillfile_lang::suggest::excerpt;
 use subtle::ConstantTimeEq;
 
 use super::{Refusal, hooks};
+use crate::a2a::CARD_PATHS;
 
 /// `is_page` is for what the dashboard answers, which asks for a login or the token itself.
 pub(super) fn check<B>(settings: &Settings, request: &Request<B>, is_page: bool) -> Result<(), Refusal> {
@@ -36,6 +37,10 @@ pub(super) fn check<B>(settings: &Settings, request: &Request<B>, is_page: bool)
         {
             return Err(Refusal::new(403, "a page must send `Content-Type: application/json`"));
         }
+    }
+    // The card is how a client learns that it needs a token.
+    if CARD_PATHS.contains(&path) && !settings.a2a_skills.is_empty() {
+        return Ok(());
     }
     let own_token = settings.event_token.as_ref().filter(|_| path == "/event");
     match own_token.or(settings.auth_token.as_ref()) {

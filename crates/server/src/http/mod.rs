@@ -1,5 +1,6 @@
 //! The HTTP listener.
 
+mod agent;
 pub(crate) mod body;
 mod events;
 pub(crate) mod guard;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
+use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::routing::{any, get, post};
 use hyper::server::conn::http1;
@@ -25,6 +27,7 @@ use skillfile_runtime::{Runtime, Worker};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
+use crate::a2a::{self, CARD_PATHS, Tasks};
 use crate::dashboard::Dashboard;
 use crate::mcp::Mcp;
 use crate::{Mode, ServeError};
@@ -43,9 +46,21 @@ pub struct HttpServer {
 /// What the handlers share. Whatever is under way holds a receiver of one of the signals, so a stop can wait for it.
 struct Shared {
     mcp: Mcp,
+    tasks: Arc<Tasks>,
     dashboard: Option<Dashboard>,
     drain: watch::Sender<bool>,
     interrupt: watch::Sender<bool>,
+}
+
+impl Shared {
+    /// The identity that a request comes under.
+    fn caller(&self, headers: &HeaderMap) -> Option<String> {
+        header(headers, self.mcp.runtime.settings().caller_identity_header.as_deref()?).filter(|it| !it.is_empty())
+    }
+}
+
+fn header(headers: &HeaderMap, name: &str) -> Option<String> {
+    headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
 }
 
 impl HttpServer {
@@ -83,17 +98,18 @@ impl HttpServer {
 
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let shared = Arc::new(Shared {
+            tasks: Tasks::new(self.mcp.runtime.clone()),
             mcp: self.mcp,
             dashboard: self.dashboard,
             drain: watch::Sender::new(false),
             interrupt: watch::Sender::new(false),
         });
+        let only_post = async || Refusal::new(405, "send each JSON-RPC message in a POST").for_rpc();
         let routes = Router::new()
-            .route(
-                "/rpc",
-                post(rpc::handle)
-                    .fallback(async || Refusal::new(405, "send each JSON-RPC message in a POST").for_rpc()),
-            )
+            .route("/rpc", post(rpc::handle).fallback(only_post))
+            .route(a2a::PATH, post(agent::handle).fallback(only_post))
+            .route(CARD_PATHS[0], get(agent::card))
+            .route(CARD_PATHS[1], get(agent::card))
             .route("/event", any(events::handle))
             .route("/hooks/{*name}", any(hooks::handle))
             .route("/healthz", get(probes::health))
@@ -133,7 +149,7 @@ async fn connection(stream: TcpStream, routes: Router, shared: Arc<Shared>) {
     let routes = TowerToHyperService::new(routes);
     // Before the router, so that no route can be added without it.
     let guarded = service_fn(|request: hyper::Request<hyper::body::Incoming>| {
-        let is_rpc = request.uri().path() == "/rpc";
+        let is_rpc = ["/rpc", a2a::PATH].contains(&request.uri().path());
         let (shared, routes) = (&shared, &routes);
         let dashboard = shared.dashboard.as_ref().filter(|_| Dashboard::owns(request.uri().path()));
         async move {

@@ -1,4 +1,4 @@
-//! Answers. At `/rpc` a refusal is a JSON-RPC error, and elsewhere it has Skillscript's `error` and `reason`.
+//! Answers. At `/rpc` and `/a2a` a refusal is a JSON-RPC error, and elsewhere it has Skillscript's `error` and `reason`.
 
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};

@@ -63,9 +63,14 @@ impl Era {
         meta(params, CAPABILITIES_KEY).and_then(Value::as_object).ok_or_else(|| missing(CAPABILITIES_KEY))?;
         if let Some(headers) = headers {
             check_header("Mcp-Method", headers.method.as_deref(), method)?;
-            if let Some(name) =
-                params.and_then(|params| params.get("name")?.as_str()).filter(|_| method == "tools/call")
-            {
+            let named_by = match method {
+                "tools/call" => Some("name"),
+                "resources/read" => Some("uri"),
+                // Clients need not send it here, but one that is sent must be true.
+                "skills/get" => headers.name.as_ref().map(|_| "uri"),
+                _ => None,
+            };
+            if let Some(name) = named_by.and_then(|field| params?.get(field)?.as_str()) {
                 check_header("Mcp-Name", headers.name.as_deref(), name)?;
             }
         }

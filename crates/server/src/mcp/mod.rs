@@ -1,6 +1,7 @@
 //! MCP as JSON-RPC, whatever carries it. It keeps no session, so any request can come first.
 
 mod era;
+mod skills;
 mod tools;
 
 use std::sync::LazyLock;
@@ -10,7 +11,7 @@ use era::{Era, LEGACY, MODERN};
 use serde_json::json;
 use skillfile_lang::Value;
 use skillfile_lang::suggest::excerpt;
-use skillfile_runtime::{Runtime, VERSION};
+use skillfile_runtime::{Error, Runtime, VERSION};
 
 use crate::Mode;
 
@@ -20,8 +21,10 @@ const INSTRUCTIONS: &str = "Skillfile runs skills: small workflows that are writ
     one: call help, see runtime_capabilities for what is allowed here, check the source with lint_skill, and store it \
     with skill_write. It is then a Draft, and only a person can approve it: ask them to run `skillfile approve NAME`.";
 
-/// How long a client may keep the list of tools, which changes only with the program.
-const LIST_TTL_MS: u32 = 3_600_000;
+/// For how many milliseconds, and for whom, a client may keep what changes only with the program.
+const FIXED: (u32, &str) = (3_600_000, "public");
+/// Likewise for what changes with the catalogue.
+const CHANGING: (u32, &str) = (5000, "private");
 const BATCH_LENGTH: usize = 64;
 
 #[derive(Clone)]
@@ -56,11 +59,19 @@ impl Fault {
     pub(crate) const PARSE: i32 = -32700;
     pub(crate) const INVALID_REQUEST: i32 = -32600;
     const NO_METHOD: i32 = -32601;
-    const INVALID_PARAMS: i32 = -32602;
+    pub(crate) const INVALID_PARAMS: i32 = -32602;
     pub(crate) const INTERNAL: i32 = -32603;
 
     pub(crate) fn new(status: u16, code: i32, message: impl Into<String>) -> Self {
         Self { status, code, message: message.into(), data: None }
+    }
+
+    pub(crate) fn malformed() -> Self {
+        Self::new(400, Self::INVALID_REQUEST, "a request has a `method`, and a string or a number as its `id`")
+    }
+
+    pub(crate) fn no_method(status: u16, method: &str) -> Self {
+        Self::new(status, Self::NO_METHOD, format!("there is no method `{}`", excerpt(method)))
     }
 
     pub(crate) fn reply(self, id: &Value) -> Reply {
@@ -73,6 +84,17 @@ impl Fault {
             json: format!(r#"{{"jsonrpc":"2.0","id":{},"error":{error}}}"#, id.to_json()).into(),
         }
     }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::new(200, Self::INTERNAL, error.to_string())
+    }
+}
+
+/// For a request that the server's stop has cut off.
+pub(crate) fn interrupted(request: &Value) -> Reply {
+    Fault::new(503, Fault::INTERNAL, "the call was interrupted").reply(request.get("id").unwrap_or(&Value::Null))
 }
 
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Reply> {
@@ -106,14 +128,7 @@ impl Mcp {
             // Acknowledging such a call without making it would look like success.
             (None, Some(method)) if method != "tools/call" => return None,
             (_, None) if is_response => return None,
-            (id, _) => {
-                let fault = Fault::new(
-                    400,
-                    Fault::INVALID_REQUEST,
-                    "a request has a `method`, and a string or a number as its `id`",
-                );
-                return Some(fault.reply(id.unwrap_or(&Value::Null)));
-            }
+            (id, _) => return Some(Fault::malformed().reply(id.unwrap_or(&Value::Null))),
         };
         let mut json = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{"#, id.to_json()).into_bytes();
         Some(match self.write_result(method, message.get("params"), envelope, &mut json).await {
@@ -137,13 +152,29 @@ impl Mcp {
         let era = Era::of(method, params, envelope.headers.as_ref())?;
         let param = |name| params.and_then(|params| params.get(name));
         let server = || json!({ "name": "skillfile", "title": "Skillfile", "version": VERSION });
-        let capabilities = || json!({ "tools": {} });
+        let capabilities = || json!({ "tools": {}, "resources": {}, "extensions": { skills::EXTENSION: {} } });
+        let mut caching = FIXED;
         match (method, era == Era::Modern) {
             ("tools/call", _) => {
                 let name = param("name").and_then(Value::as_str).unwrap_or_default();
                 tools::call(self, name, param("arguments"), envelope).await?.write(era != Era::Unstructured, out);
             }
-            ("tools/list", _) => write_fields(&TOOLS, out),
+            ("tools/list", _) => match &self.runtime.settings().mcp_tool_tag {
+                None => write_fields(&TOOLS, out),
+                Some(tag) => {
+                    let mut all = tools::descriptions();
+                    all.extend(Box::pin(tools::tagged::descriptions(&self.runtime, tag)).await?);
+                    write_fields(&json!({ "tools": all }).to_string(), out);
+                    caching = CHANGING;
+                }
+            },
+            ("skills/list" | "skills/get" | "resources/list" | "resources/read", _) => {
+                let (method, params) = (method.to_owned(), params.cloned().unwrap_or_default());
+                let result = self.runtime.blocking(move |it| skills::answer(it, &method, &params, era)).await?;
+                write_fields(&result.to_string(), out);
+                caching = CHANGING;
+            }
+            ("resources/templates/list", _) => out.extend_from_slice(br#""resourceTemplates":[]"#),
             ("ping", false) => {}
             ("initialize", false) => {
                 let asked = param("protocolVersion").and_then(Value::as_str);
@@ -157,16 +188,13 @@ impl Mcp {
                 let hello = json!({ "supportedVersions": [MODERN], "capabilities": capabilities(), "instructions": INSTRUCTIONS });
                 write_fields(&hello.to_string(), out);
             }
-            (_, is_modern) => {
-                let status = if is_modern { 404 } else { 200 };
-                return Err(Fault::new(status, Fault::NO_METHOD, format!("there is no method `{}`", excerpt(method))));
-            }
+            (_, is_modern) => return Err(Fault::no_method(if is_modern { 404 } else { 200 }, method)),
         }
         if era == Era::Modern {
             let mut more =
                 json!({ "resultType": "complete", "_meta": { "io.modelcontextprotocol/serverInfo": server() } });
             if method != "tools/call" {
-                (more["ttlMs"], more["cacheScope"]) = (LIST_TTL_MS.into(), "public".into());
+                (more["ttlMs"], more["cacheScope"]) = (caching.0.into(), caching.1.into());
             }
             out.push(b',');
             write_fields(&more.to_string(), out);

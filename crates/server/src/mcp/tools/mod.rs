@@ -8,6 +8,7 @@ mod inbox;
 mod parameters;
 mod routing;
 mod running;
+pub(super) mod tagged;
 mod triggers;
 
 use std::pin::Pin;
@@ -62,12 +63,25 @@ struct Tool {
 #[derive(Clone, Copy, PartialEq)]
 enum Nature {
     Reads,
+    /// It changes nothing, and may look outside.
+    Observes,
     /// It loses nothing, since every version is kept.
     Adds,
     /// It stops something that was running or set up.
     Stops,
     /// Whatever a skill does.
     Acts,
+}
+
+impl Nature {
+    fn annotations(self) -> serde_json::Value {
+        json!({
+            "readOnlyHint": matches!(self, Self::Reads | Self::Observes),
+            "destructiveHint": matches!(self, Self::Stops | Self::Acts),
+            "idempotentHint": self != Self::Acts,
+            "openWorldHint": matches!(self, Self::Observes | Self::Acts),
+        })
+    }
 }
 
 struct Call<'a> {
@@ -128,6 +142,9 @@ pub(super) async fn call(
     envelope: &Envelope,
 ) -> Result<Answer, Fault> {
     let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
+        if let Some(skill) = tagged::skill(&mcp.runtime, name).await? {
+            return Ok(Box::pin(tagged::call(&mcp.runtime, &skill, arguments, envelope.caller.clone())).await);
+        }
         let near = did_you_mean(name, TOOLS.map(|tool| tool.name));
         let message = format!("there is no tool `{}`. {near}A skill is run with execute_skill.", excerpt(name));
         return Err(Fault::new(200, Fault::INVALID_PARAMS, message));
@@ -146,19 +163,14 @@ pub(super) async fn call(
     Ok((tool.run)(call).await.unwrap_or_else(Answer::from))
 }
 
-pub(super) fn descriptions() -> serde_json::Value {
+pub(super) fn descriptions() -> Vec<serde_json::Value> {
     let describe = |tool: &Tool| {
         json!({
             "name": tool.name,
             "title": tool.title,
             "description": tool.description,
             "inputSchema": parameters::schema(tool.parameters),
-            "annotations": {
-                "readOnlyHint": tool.nature == Nature::Reads,
-                "destructiveHint": matches!(tool.nature, Nature::Stops | Nature::Acts),
-                "idempotentHint": tool.nature != Nature::Acts,
-                "openWorldHint": tool.nature == Nature::Acts,
-            },
+            "annotations": tool.nature.annotations(),
         })
     };
     TOOLS.into_iter().map(describe).collect()
