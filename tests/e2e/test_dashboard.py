@@ -9,8 +9,10 @@ import time
 from contextlib import closing
 
 import pytest
+from cloudflare import Cloudflare
 from playwright.sync_api import expect, sync_playwright
-from support import TOOL_SERVER, skill, wait_for
+from support import EXAMPLES, TOOL_SERVER, skill, wait_for
+from vendors import INPUT_TOKENS, OUTPUT_TOKENS, ScriptedModel
 
 QUIET = [
     "--disable-gpu",
@@ -248,6 +250,103 @@ def test_an_uncertain_run_goes_on_with_the_result_that_is_given(home, ledger, pa
     assert (home.show(run)["emissions"], ledger.calls["write", "cut"]) == (["id 7"], 1)
 
 
+def cut_off(home, ledger, op):
+    """The page of a run whose command was killed in `op`."""
+    home.install("job", WRITE("before"), op, 'emit(text="done")')
+    ledger.held.add("cut")
+    home.spawn("execute", "job")
+    wait_for(lambda: len(ledger.calls) == 2)
+    home.stop()
+    ledger.held.clear()
+    return f"/runs/{home.fires('job')[0]['trace_id']}"
+
+
+@pytest.mark.parametrize(
+    ("tool", "status", "button"), [("read", "interrupted", "Resume"), ("write", "uncertain", "It did not: do it again")]
+)
+def test_a_run_that_was_cut_off_does_only_that_effect_again(home, ledger, page, tool, status, button):
+    path = cut_off(home, ledger, f"$ ledger.{tool} key=cut" if tool == "read" else WRITE("cut"))
+    log_in(home, page)
+    page.goto(home.url + path)
+    status_is(page, status)
+    press(page, button)
+    status_is(page, "finished")
+    assert ledger.calls == {("write", "before"): 1, (tool, "cut"): 2}
+
+
+@pytest.mark.parametrize(("op", "status"), [(WRITE("held"), "running"), ('confirm(message="Go on?")', "waiting")])
+def test_a_run_is_cancelled_where_it_stands(home, ledger, page, op, status):
+    home.install("job", op, WRITE("after"))
+    ledger.held.add("held")
+    log_in(home, page)
+    page.goto(f"{home.url}/skills/job")
+    press(page, "Run")
+    status_is(page, status)
+    press(page, "Cancel run")
+    status_is(page, "cancelled")
+    expect(page.get_by_role("button", name="Cancel run")).to_have_count(0)
+    assert ("write", "after") not in ledger.calls
+
+
+@pytest.fixture
+def agent_run(home):
+    """The id of a run in which an agent has moved `api`, and the record of `web`."""
+    with Cloudflare() as zone:
+        api, web = zone.add("A", "api", "192.0.2.1"), zone.add("A", "web", "192.0.2.1")
+        find = [("find_dns_record", {"type": "A", "name": "api"})]
+        update = [("update_dns_record", {"record_id": api["id"], "value": "192.0.2.7"})]
+        with ScriptedModel("ollama", [find, update, "It points to 192.0.2.7 now."]) as model:
+            home.wire(dns=zone.connector, substrate={"local_model": model.substrate})
+            agent = (EXAMPLES / "agents/dns-agent.md").read_text()
+            home.define("dns-agent.md", agent.replace("type: subagent", "type: subagent\nautonomous: true"))
+            yield home.execute("dns-agent", task="point api to 192.0.2.7")["trace_id"], web
+            assert len(model.requests) == 3
+
+
+def test_an_agents_run_is_turned_into_a_skill_that_saves_its_tokens(home, page, agent_run):
+    run, web = agent_run
+    log_in(home, page)
+    page.goto(f"{home.url}/runs/{run}")
+    page.get_by_label("Name of the skill").fill("dns-agent")
+    press(page, "Turn into a skill")
+    expect(page.get_by_text("choose another name")).to_be_visible()
+    page.get_by_label("Name of the skill").fill("point-name ")
+    press(page, "Turn into a skill")
+    page.wait_for_url("**/review/point-name")
+    status_is(page, "Not approved")
+    expect(page.locator(".permissions")).to_contain_text("dns.update_dns_record")
+    expect(page.locator("#checks")).to_contain_text("1 passed")
+    press(page, "Approve")
+    page.wait_for_url("**/skills/point-name")
+
+    served = home.tool("handle", text="point web to 192.0.2.9")["result"]["trace_id"]
+    assert web["content"] == "192.0.2.9"
+    page.goto(f"{home.url}/runs/{served}")
+    status_is(page, "finished")
+    expect(page.get_by_role("button", name="Turn into a skill")).to_have_count(0)
+    for query, saved in [("", 3 * (INPUT_TOKENS + OUTPUT_TOKENS)), ("?skill=dns-agent", 0)]:
+        page.goto(f"{home.url}/activity{query}")
+        expect(page.locator(".figure", has_text="Tokens saved").locator("strong")).to_have_text(str(saved))
+
+
+def test_a_definition_shows_its_kind_and_runs_from_its_form(home, page):
+    shutil.copytree(EXAMPLES / "definitions", home.path / "skills")
+    log_in(home, page)
+    page.goto(f"{home.url}/skills")
+    for name, kind in [("shopping", "CRUD"), ("reminders", "dispatch"), ("opening-hours", "rule")]:
+        expect(page.locator("tbody tr", has_text=name).locator("td").nth(1)).to_have_text(kind)
+    page.goto(f"{home.url}/review/reminders")
+    expect(page.locator(".permissions")).to_contain_text("scripts/reminder_store.py")
+    expect(page.locator(".source")).to_contain_text("async def add")
+    page.goto(f"{home.url}/skills/shopping")
+    expect(page.locator("h1 .badge")).to_have_text(["Approved", "CRUD"])
+    page.get_by_role("combobox").select_option("create")
+    page.get_by_label("item").fill("milk")
+    press(page, "Run")
+    status_is(page, "finished")
+    expect(page.get_by_text("Added to the shopping list: milk")).to_be_visible()
+
+
 def test_markup_stays_text_and_invisible_characters_show(home, page):
     odd = MARKUP.replace(" ", "_")
     home.wire(tools=TOOL_SERVER)
@@ -361,7 +460,7 @@ def test_the_token_only_looks_until_the_passcode_is_given(home, page):
     start(home)
     bearer = {"Authorization": "Bearer s3 cret;"}
     assert [ask(home, "/", **headers)[0] for headers in ({}, bearer)] == [401, 200]
-    for action in ["approve", "reject", "revoke", "run", "confirm", "resume", "cancel", "trigger"]:
+    for action in ["approve", "reject", "revoke", "run", "confirm", "resume", "cancel", "crystallize", "trigger"]:
         assert ask(home, f"/do/{action}", shown(home, "job"), **bearer, X_CSRF_Token="s3 cret;")[0] == 401
     assert ask(home, "/unlock", {"passcode": "open sesame"})[0] == 401
 

@@ -44,6 +44,7 @@ impl Call {
             "confirm" => self.confirm().await,
             "resume" => self.resume().await,
             "cancel" => self.cancel().await,
+            "crystallize" => self.crystallize().await,
             "trigger" => self.switch_trigger().await,
             _ => Err(Refusal::new(404, "there is no such action")),
         }
@@ -135,6 +136,12 @@ impl Call {
 
     async fn cancel(self) -> Result<String, Refusal> {
         Ok(path("runs", &self.runtime.cancel(self.form.required("run")?, Some(self.by)).await?.trace_id))
+    }
+
+    async fn crystallize(self) -> Result<String, Refusal> {
+        let (run, name) = (self.form.required("run")?, self.form.required("name")?.trim());
+        let made = self.runtime.crystallize(run, name, Some(self.by.to_owned())).await?;
+        Ok(path("review", &made.name))
     }
 
     async fn switch_trigger(self) -> Result<String, Refusal> {

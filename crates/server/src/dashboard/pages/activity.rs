@@ -2,7 +2,7 @@
 
 use maud::html;
 use skillfile_lang::visible;
-use skillfile_runtime::{Period, Result, unix_ms};
+use skillfile_runtime::{HealthFilter, Period, Result, unix_ms};
 
 use super::{DAY_MS, HOUR_MS};
 use crate::dashboard::view::{Page, Visit, card, chart, duration, empty, figure, heading, number};
@@ -19,6 +19,9 @@ pub(super) fn page(visit: &Visit) -> Result<Page> {
     let (skill, start_ms) = (visit.query.get("skill"), (unix_ms() / length_ms + 1 - count) * length_ms);
     let periods = visit.runtime.activity(skill, start_ms, length_ms, count as usize)?;
     let (runs, failed) = periods.iter().fold((0, 0), |(runs, failed), it| (runs + it.runs, failed + it.failed));
+    let skills = Vec::from_iter(skill.map(str::to_owned));
+    let saved =
+        visit.runtime.health(&HealthFilter { skills, since_ms: Some(start_ms), ..<_>::default() })?.tokens_saved;
     let took = |percent| overall(&periods, percent).map_or("–".to_owned(), duration);
     let lead =
         skill.map_or("The runs of all skills.".to_owned(), |name| format!("The runs of {}.", visible::exact(name)));
@@ -30,6 +33,7 @@ pub(super) fn page(visit: &Visit) -> Result<Page> {
             (figure("Failed", &format!("{:.1}%", failed as f64 * 100.0 / runs.max(1) as f64)))
             (figure("Median", &took(50)))
             (figure("95th percentile", &took(95)))
+            (figure("Tokens saved", &number(usize::try_from(saved).unwrap_or_default())))
         }
         @if runs == 0 {
             section.card {

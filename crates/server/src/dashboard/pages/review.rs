@@ -9,7 +9,9 @@ use skillfile_runtime::{Error, Kind, Permission, Result, Review};
 
 use crate::dashboard::actions::terms;
 use crate::dashboard::view::source::{self, exact, line_links};
-use crate::dashboard::view::{Page, Visit, ago, badge, card, count, graph, moment, path, prose, skill_link};
+use crate::dashboard::view::{
+    Page, Visit, ago, badge, card, count, graph, kind_badge, moment, path, prose, skill_link,
+};
 
 /// Enough for a connector that has listed its tools before. For any other, the page asks again by itself, with
 /// `?complete=HASH`, and puts what that finds in place.
@@ -43,6 +45,7 @@ fn render(visit: &Visit, review: &Review) -> Page {
                 @if review.is_approved { (badge("good", "Approved")) }
                 @else if is_edit { (badge("info", "Edit")) }
                 @else { (badge("warn", "Not approved")) }
+                " " (kind_badge(&review.document))
             }
             @if let Some(description) = &skill.headers.description { p.muted { (exact(description)) } }
         }

@@ -68,11 +68,26 @@ pub(super) fn page(visit: &Visit, id: &str) -> Result<Page> {
                     @if !fields.is_empty() { (card(title, html! {}, named(fields))) }
                 }
             }
-            aside { (card("Details", html! {}, facts)) }
+            aside {
+                @if run.is_successful_agent_run() { (card("Do it without a model", html! {}, crystallize(visit, id))) }
+                (card("Details", html! {}, facts))
+            }
         }
     };
     let page = Page::new("Runs", &format!("Run of {}", run.skill_name), body);
     Ok(if matches!(run.status, RunStatus::Running | RunStatus::Queued) { page.live(500) } else { page })
+}
+
+fn crystallize(visit: &Visit, id: &str) -> Markup {
+    html! {
+        .body.stack {
+            p.muted { "The calls that worked become a Draft script, which you review next." }
+            (visit.form("crystallize", &[("run", id)], html! {
+                label.field { "Name of the skill" input name="name" required autocomplete="off" spellcheck="false"; }
+                button.primary { "Turn into a skill" }
+            }))
+        }
+    }
 }
 
 pub(super) async fn replay(runtime: &Runtime, id: &str) -> Result<Page> {
@@ -89,7 +104,10 @@ pub(super) async fn replay(runtime: &Runtime, id: &str) -> Result<Page> {
 }
 
 fn output(outputs: &Map, emissions: &[skillfile_lang::Text]) -> Option<Markup> {
-    let emitted = emissions.iter().map(|it| it.as_str()).collect::<Vec<_>>().join("\n");
+    let emitted = match outputs.get("text").and_then(skillfile_lang::Value::as_str) {
+        Some(reply) if emissions.is_empty() => reply.to_owned(),
+        _ => emissions.iter().map(|it| it.as_str()).collect::<Vec<_>>().join("\n"),
+    };
     let is_news = |it: &skillfile_lang::Value| {
         !it.is_blank() && it.to_text() != emitted.as_str() && *it != skillfile_lang::Value::list(emissions.to_vec())
     };

@@ -6,7 +6,7 @@ use skillfile_lang::{Value, visible};
 use skillfile_runtime::{Entry, Result, RunFilter};
 
 use crate::dashboard::view::{
-    Page, Visit, ago, card, empty, encoded, graph, path, prose, run_table, skill_badges, source,
+    Page, Visit, ago, card, empty, encoded, graph, kind_badge, path, prose, run_table, skill_badges, source,
 };
 
 const VERSIONS: usize = 20;
@@ -39,7 +39,7 @@ pub(super) fn page(visit: &Visit, name: &str) -> Result<Page> {
         (visit.done())
         header.heading {
             p.crumbs { a href="/skills" { "Skills" } " / " (visible::exact(name)) }
-            h1 { (visible::exact(name)) " " (skill_badges(&entry)) }
+            h1 { (visible::exact(name)) " " (skill_badges(&entry)) " " (kind_badge(&entry.current)) }
             @if let Some(description) = &entry.current.skill.headers.description {
                 p.muted { (visible::line(description)) }
             }
@@ -82,7 +82,7 @@ fn run_form(visit: &Visit, entry: &Entry) -> Markup {
 /// Left empty, it sends nothing, so that the skill's own default applies.
 fn field(input: &Input) -> Markup {
     let (name, required) = (format!("input.{}", input.var.name), input.is_required());
-    let default = input.default.as_ref().map(|default| visible::line(&default.to_text()));
+    let default = input.default.as_ref().map(|default| visible::line(&default.to_text())).filter(|it| !it.is_empty());
     let choices = match &input.kind {
         Some(InputType::Enum(choices)) => choices.clone(),
         Some(InputType::Bool) => vec!["true".into(), "false".into()],

@@ -4,7 +4,7 @@ use maud::html;
 use skillfile_lang::{Status, visible};
 use skillfile_runtime::{Entry, Result};
 
-use crate::dashboard::view::{Page, ROWS, Visit, ago, count, empty, heading, path, short, skill_badges, table};
+use crate::dashboard::view::{Page, ROWS, Visit, ago, count, empty, heading, kind, path, short, skill_badges, table};
 
 const VIEWS: [(&str, &str); 4] =
     [("", "All"), ("review", "To review"), ("approved", "Approved"), ("disabled", "Disabled")];
@@ -30,6 +30,7 @@ pub(super) fn page(visit: &Visit) -> Result<Page> {
                     @for tag in headers.tags.iter().take(5) { span.tag { (short(tag, 30)) } }
                     p.muted { (short(headers.description.as_deref().unwrap_or_default(), 160)) }
                 }
+                td.muted.word { (kind(entry.effective())) }
                 td { (skill_badges(entry)) }
                 td.muted { (ago(entry.updated_at.saturating_mul(1000))) }
             }
@@ -46,7 +47,7 @@ pub(super) fn page(visit: &Visit) -> Result<Page> {
             }
         }
         section.card {
-            @if !rest.is_empty() { (table(&["Skill", "Status", "Changed"], rows)) }
+            @if !rest.is_empty() { (table(&["Skill", "Kind", "Status", "Changed"], rows)) }
             @else if words.is_empty() && show.is_none() {
                 (empty("No skills yet", html! {
                     "Ask an agent to write one, or run " code { "skillfile init" } " for examples."

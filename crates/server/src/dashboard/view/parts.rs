@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use skillfile_lang::{Status, visible};
-use skillfile_runtime::{Door, Entry, RunStatus, RunSummary};
+use skillfile_runtime::{Document, Door, Entry, RunStatus, RunSummary};
 
 use super::{CALLER, ago, duration, path, short};
 
@@ -46,6 +46,18 @@ pub(in crate::dashboard) fn skill_badges(entry: &Entry) -> Markup {
         }
         @if entry.proposed.is_some() { " " (badge("info", "Edit waiting")) }
     }
+}
+
+pub(in crate::dashboard) fn kind(document: &Document) -> &'static str {
+    match document.kind() {
+        "crud" => "CRUD",
+        "subagent" => "agent",
+        other => other,
+    }
+}
+
+pub(in crate::dashboard) fn kind_badge(document: &Document) -> Markup {
+    html! { @if document.definition.is_some() { span.badge.word.plain { (kind(document)) } } }
 }
 
 pub(in crate::dashboard) fn run_badge(status: RunStatus) -> Markup {
