@@ -89,6 +89,17 @@ impl Config {
     }
 }
 
+impl crate::ModelConfig {
+    /// That of the first vendor whose key is among `variables`. No home is read.
+    pub fn from_variables(variables: BTreeMap<String, String>) -> Result<Option<Self>, ConfigError> {
+        let (variables, problems) = (Variables::without_dotenv(variables), Problems::default());
+        let context =
+            Context { home: PathBuf::new(), user_home: None, variables, problems, credentials: <_>::default() };
+        let model = substrate::model_from_a_key(&context);
+        if context.problems.is_empty() { Ok(model) } else { Err(context.problems.to_error()) }
+    }
+}
+
 fn open_home(overrides: &Overrides, env: impl Iterator<Item = (OsString, OsString)>) -> Result<Context, ConfigError> {
     let problems = Problems::default();
     let mut process = BTreeMap::new();

@@ -28,7 +28,7 @@ pub use config::{Config, Overrides};
 pub use credentials::names_a_credential;
 pub use error::{ConfigError, Problem};
 pub use hosts::HostRule;
-pub use packs::{AllowedHost, DnsConfig, MonitoringConfig};
+pub use packs::{AllowedHost, DnsConfig, MonitoringConfig, resolver};
 pub use sandbox::{ProgramSettings, SandboxSettings};
 pub use settings::{ChildEnv, LogFormat, LogLevel, Retention, Settings};
 pub use webhooks::{AgentRoutes, Hook, MessageFormat, Receiver, Route, Scheme};

@@ -101,7 +101,7 @@ pub(crate) fn dns(name: &str, config: &Object, context: &Context) -> Option<Serv
     Some(Service::Dns(dns))
 }
 
-fn resolver(text: &str) -> Parsed<SocketAddr> {
+pub fn resolver(text: &str) -> Parsed<SocketAddr> {
     let address = text.parse().or_else(|_| text.parse::<IpAddr>().map(|address| (address, DNS_PORT).into()));
     let address = address.ok().filter(|address: &SocketAddr| address.port() != 0);
     address.ok_or_else(|| "must be an IP address, with or without a port, such as 127.0.0.1:5353".to_owned())

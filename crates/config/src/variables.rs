@@ -40,6 +40,10 @@ impl Variables {
         Self { process, dotenv, dotenv_path }
     }
 
+    pub fn without_dotenv(process: BTreeMap<String, String>) -> Self {
+        Self { process, dotenv: BTreeMap::new(), dotenv_path: PathBuf::new() }
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.assignments(name).next().map(|(value, _)| value)
     }

@@ -91,6 +91,8 @@ pub enum Service {
     Mcp(Transport),
     Dns(crate::DnsConfig),
     Monitoring(crate::MonitoringConfig),
+    /// Functions of the program that the runtime is part of.
+    Embedded,
 }
 
 impl Service {
@@ -101,6 +103,7 @@ impl Service {
             Self::Mcp(Transport::Http { .. }) => "HttpMcpConnector",
             Self::Dns(_) => "CloudflareDns",
             Self::Monitoring(_) => "Monitoring",
+            Self::Embedded => "Embedded",
         }
     }
 }

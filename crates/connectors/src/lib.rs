@@ -14,5 +14,5 @@ mod webhook;
 
 pub use error::ConnectorError;
 pub use mcp::{McpClient, Tool, ToolResult};
-pub use model::Model;
+pub use model::{Model, openai_request, openai_turn};
 pub use webhook::{Undelivered, WebhookSender};

@@ -32,6 +32,17 @@ pub fn explain(error: &rusqlite::Error) -> String {
 /// The schema version is the number of `migrations` that have been applied. A commit reaches the operating system at
 /// once, and the disk when the [`log_path`] is synced.
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection, Problem> {
+    open_with(path, migrations, true)
+}
+
+/// It holds no lock between transactions. Two copies of SQLite in one process, such as ours and Python's, do not see
+/// each other's locks, so the one that closes first would delete a log that the other still writes to.
+/// A file that has a log keeps it.
+pub fn open_without_log(path: &Path, migrations: &[&str]) -> Result<Connection, Problem> {
+    open_with(path, migrations, false)
+}
+
+fn open_with(path: &Path, migrations: &[&str], wants_log: bool) -> Result<Connection, Problem> {
     // An absolute path cannot be taken for a URI or for `:memory:`.
     let path = std::path::absolute(path)?;
     create_private(&path)?;
@@ -44,7 +55,12 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection, Problem> {
         // The log files take their mode from this one. Only the owner can change it, and others may still use it.
         let _ = fs::set_permissions(&path, Permissions::from_mode(0o600));
     }
-    use_write_ahead_log(&connection)?;
+    if wants_log {
+        use_write_ahead_log(&connection)?;
+    } else if connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? != "wal" {
+        // Reusing the journal saves a sync of its folder at each write.
+        connection.pragma_update(None, "journal_mode", "PERSIST")?;
+    }
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     if !current {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;

@@ -12,6 +12,7 @@ use skillfile_config::{Config, ConnectorConfig, Service};
 use skillfile_connectors::fetch::Fetcher;
 use skillfile_connectors::{ConnectorError, McpClient, Model, Tool, ToolResult};
 use skillfile_lang::Value;
+use skillfile_lang::body::Boxed;
 use skillfile_lang::builtin::is_mutating_name;
 use skillfile_packs::{Dns, Monitoring};
 
@@ -34,7 +35,17 @@ pub(crate) struct Connector {
     pub(crate) rules: ConnectorConfig,
 }
 
+/// A connector whose tools are functions of this program.
+pub trait Toolbox: Send + Sync {
+    fn tools(&self) -> Arc<[Tool]>;
+    /// The inner error is the tool's own.
+    fn call<'a>(&'a self, tool: &'a str, arguments: Value) -> Boxed<'a, Result<Result<Value, String>, ConnectorError>>;
+}
+
+pub type Toolboxes = BTreeMap<String, Arc<dyn Toolbox>>;
+
 pub(crate) enum Client {
+    Embedded(Arc<dyn Toolbox>),
     Mcp(McpClient),
     Dns(Dns),
     Monitoring(Monitoring),
@@ -44,6 +55,7 @@ impl Client {
     pub(crate) async fn tools(&self) -> Result<Arc<[Tool]>, ConnectorError> {
         match self {
             Self::Mcp(client) => client.tools().await,
+            Self::Embedded(toolbox) => Ok(toolbox.tools()),
             Self::Dns(dns) => Ok(dns.tools()),
             Self::Monitoring(monitoring) => Ok(monitoring.tools()),
         }
@@ -59,6 +71,15 @@ impl Client {
         // Boxed, or every effect's future would be as large as a TLS connection.
         let result = match self {
             Self::Mcp(client) => return client.call(tool, arguments, identity).await,
+            Self::Embedded(toolbox) => {
+                let arguments =
+                    Value::from_json(arguments.get()).map_err(|it| ConnectorError::unsent(it.to_string()))?;
+                let (is_error, value) =
+                    toolbox.call(tool, arguments).await?.map_or_else(|it| (true, it.into()), |it| (false, it));
+                // Wrapped as the Python SDK of MCP does it, so that a result is never taken for a wrapper.
+                let structured = RawValue::from_string(Value::object([("result", value.clone())]).to_json()).ok();
+                return Ok(ToolResult { is_error, structured, texts: vec![value.to_json()], other: Vec::new() });
+            }
             Self::Dns(dns) => dns.call(tool, &parsed()?).boxed().await?,
             Self::Monitoring(monitoring) => monitoring.call(tool, &parsed()?).boxed().await?,
         };
@@ -73,17 +94,18 @@ impl Client {
 }
 
 impl Connectors {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config, toolboxes: &Toolboxes) -> Self {
         let connect = |(name, rules): (&String, &ConnectorConfig)| {
             let client = match rules.service.clone() {
                 Service::Mcp(transport) => Client::Mcp(McpClient::new(name, transport, &config.settings.child_env)),
                 Service::Dns(config) => Client::Dns(Dns::new(config)),
                 Service::Monitoring(config) => Client::Monitoring(Monitoring::new(config)),
+                Service::Embedded => Client::Embedded(toolboxes.get(name)?.clone()),
             };
-            (name.clone(), Connector { client, rules: rules.clone() })
+            Some((name.clone(), Connector { client, rules: rules.clone() }))
         };
         Self {
-            servers: config.wiring.connectors.iter().map(connect).collect(),
+            servers: config.wiring.connectors.iter().filter_map(connect).collect(),
             model: config.wiring.model.clone().map(Model::new),
             agent_model: config.wiring.agent_model.clone().map(Model::new),
             embeddings: config.wiring.embeddings.clone().map(Model::new),
@@ -101,7 +123,7 @@ impl Connector {
     pub(crate) fn missing(&self) -> Option<String> {
         match &self.client {
             Client::Dns(dns) => dns.missing(),
-            Client::Mcp(_) | Client::Monitoring(_) => None,
+            Client::Mcp(_) | Client::Monitoring(_) | Client::Embedded(_) => None,
         }
     }
 

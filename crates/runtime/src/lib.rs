@@ -31,7 +31,7 @@ use std::time::{Duration, SystemTime};
 
 pub use catalogue::{Approval, Category, Entry, Writer, Written, catalogue_version};
 pub use compile::{Audit, Compiled, Provenance};
-pub use connectors::ToolDescription;
+pub use connectors::{ToolDescription, Toolbox, Toolboxes};
 pub use courier::Inbox;
 pub use crystal::Crystal;
 pub use doctor::{Check, CheckStatus, Diagnosis, diagnose};
@@ -47,7 +47,7 @@ use parking_lot::Mutex;
 pub use review::{AuditEntry, DiffLine, Review, ReviewedFlow};
 pub use routing::{Ask, Handled};
 pub use run::{Comparison, Departure, Finished, Replayed, Request, Step, Subject, Waiting};
-use skillfile_config::{Config, Settings};
+use skillfile_config::{Config, ConnectorConfig, Service, Settings};
 use skillfile_effects::data::DataStore;
 pub use skillfile_effects::data::Record;
 use skillfile_effects::sandbox::Sandbox;
@@ -116,11 +116,27 @@ struct Shared {
 impl Runtime {
     /// Creates the home if there is none.
     pub fn open(config: Config) -> Result<Self> {
+        Self::open_with(config, &Toolboxes::new())
+    }
+
+    /// With more connectors than those of `connectors.json`. Their calls pass the gate like any other.
+    pub fn open_with(mut config: Config, toolboxes: &Toolboxes) -> Result<Self> {
+        for name in toolboxes.keys() {
+            let rules = ConnectorConfig {
+                service: Service::Embedded,
+                allowed_tools: None,
+                mutating: None,
+                mutating_tools: <_>::default(),
+            };
+            if config.wiring.connectors.insert(name.clone(), rules).is_some() {
+                return Err(Error::Refused(format!("connectors.json has a connector `{name}` already")));
+            }
+        }
         home::prepare(&config)?;
         Ok(Self(Arc::new(Shared {
             catalogue: Catalogue::open(&config)?,
             keys: Keys::new(&config.settings),
-            connectors: Connectors::new(&config),
+            connectors: Connectors::new(&config, toolboxes),
             gate: OnceLock::new(),
             sandbox: OnceLock::new(),
             journal: Lazy::default(),

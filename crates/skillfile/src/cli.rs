@@ -176,10 +176,10 @@ enum Command {
     Mcp(serve::Files),
 }
 
-pub fn run() -> Result {
+pub fn run(arguments: Vec<std::ffi::OsString>) -> Result {
     // Taking the tree apart would only cost time.
     let tree = Box::leak(Box::new(Cli::command()));
-    let matches = tree.try_get_matches_from_mut(std::env::args_os());
+    let matches = tree.try_get_matches_from_mut(arguments);
     let cli = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() => return show(Stream::Err, &error.render()).map(|_| Exit::USAGE),

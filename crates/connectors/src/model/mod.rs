@@ -23,6 +23,17 @@ pub struct Model {
     provider: OnceLock<Result<Provider>>,
 }
 
+/// The body of OpenAI's request for the next turn, for a caller that has a client of its own.
+pub fn openai_request(model: &str, conversation: &Conversation) -> Value {
+    wire::request(ModelProvider::OpenAi, &Ask { model, conversation, purpose: Purpose::Turn, at_vendor: false })
+}
+
+/// The turn in the body of the answer to an [`openai_request`].
+pub fn openai_turn(body: &[u8]) -> Option<Turn> {
+    let Reply { turn, end } = wire::reply(ModelProvider::OpenAi, body)?;
+    Some(Turn { fault: end.fault().map(Into::into), ..turn })
+}
+
 impl Model {
     /// Does no I/O.
     pub fn new(config: ModelConfig) -> Self {
