@@ -115,7 +115,7 @@ async fn read(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     answer(&result)
 }
 
-async fn preflight(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
+async fn preflight(Call { runtime, arguments, caller, .. }: Call<'_>) -> Outcome {
     let entry = runtime.skill(arguments.given("name"))?;
     let (document, headers) = (&entry.current, &entry.current.skill.headers);
     let contract = document.contract();
@@ -126,7 +126,8 @@ async fn preflight(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
     .await;
     let tools: Vec<_> = tools.into_iter().flatten().collect();
     let (name, limit) = (entry.name.clone(), arguments.limit("fire_limit", 20));
-    let recent_fires = runtime.blocking(move |runtime| runtime.fires(&name, limit, false)).await?;
+    let mut recent_fires = runtime.blocking(move |runtime| runtime.fires(&name, limit, false)).await?;
+    recent_fires.retain(|run| run.is_visible_to(caller.as_deref()));
 
     let mut approval = json!({ "gate_ok": entry.clearance.is_ok() });
     if let Err(reason) = &entry.clearance {

@@ -1,7 +1,7 @@
 //! What runs have left behind.
 
 use serde_json::json;
-use skillfile_runtime::{HealthFilter, unix_ms};
+use skillfile_runtime::{Error, HealthFilter, RunRecord, unix_ms};
 
 use super::parameters::{Kind, TEXTS, optional, required};
 use super::{Call, Nature, Outcome, Tool, answer};
@@ -54,9 +54,16 @@ pub(super) const BLOCKED: Tool = Tool {
     run: |call| Box::pin(blocked(call)),
 };
 
-async fn run_read(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {
-    let id = arguments.given("run_id").to_owned();
-    answer(&runtime.blocking(move |runtime| runtime.run_record(&id)).await?)
+async fn run_read(call: Call<'_>) -> Outcome {
+    answer(&visible_run(&call, call.arguments.given("run_id")).await?)
+}
+
+pub(super) async fn visible_run(call: &Call<'_>, id: &str) -> Result<RunRecord, Error> {
+    let id = id.to_owned();
+    let record = call.runtime.blocking(move |runtime| runtime.run_record(&id)).await?;
+    Some(record)
+        .filter(|it| it.is_visible_to(call.caller.as_deref()))
+        .ok_or_else(|| Error::Refused("this run is another user's".to_owned()))
 }
 
 async fn data_read(Call { runtime, arguments, .. }: Call<'_>) -> Outcome {

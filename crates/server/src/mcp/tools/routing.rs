@@ -60,7 +60,9 @@ async fn handle(call: Call<'_>) -> Outcome {
     Ok(Answer { json, is_error: result.is_ok_and(|result| result.is_error) })
 }
 
-async fn crystallize(Call { runtime, arguments, caller, .. }: Call<'_>) -> Outcome {
+async fn crystallize(call: Call<'_>) -> Outcome {
+    super::history::visible_run(&call, call.arguments.given("run")).await?;
+    let Call { runtime, arguments, caller, .. } = call;
     let mut made = json!(runtime.crystallize(arguments.given("run"), arguments.given("name"), caller).await?);
     made["next"] = format!("Ask a person to run `skillfile approve {}`.", arguments.given("name")).into();
     answer(&made)
