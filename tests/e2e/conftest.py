@@ -1,11 +1,42 @@
+import os
+
 import pytest
+from cluster import Cluster
 from mocks import Ledger, Mock
 from support import Home
 
+# With this set, the same tests run on PostgreSQL.
+ON_POSTGRESQL = os.environ.get("SKILLFILE_TEST_FLEET") == "1"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "embedded: skipped when SKILLFILE_TEST_FLEET=1 puts each home on PostgreSQL")
+
+
+def pytest_runtest_setup(item):
+    if ON_POSTGRESQL and item.get_closest_marker("embedded"):
+        pytest.skip("not for a home on PostgreSQL")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with Cluster() as running:
+        yield running
+
 
 @pytest.fixture
-def home(tmp_path):
+def database(cluster):
+    """The URL of an empty database."""
+    url = cluster.new_database()
+    yield url
+    cluster.drop_database(url)
+
+
+@pytest.fixture
+def home(request, tmp_path):
     scratch = Home(tmp_path)
+    if ON_POSTGRESQL:
+        scratch.set(DATABASE_URL=request.getfixturevalue("database"))
     yield scratch
     scratch.stop()
 

@@ -12,6 +12,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import cluster
+
 BIN = os.environ["SKILLFILE_BIN"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TOOL_SERVER = {
@@ -134,6 +136,8 @@ class Home:
         return json.loads(self.cli("health").stdout)
 
     def sql(self, statement, *values):
+        if url := self.env.get("SKILLSCRIPT_DATABASE_URL"):
+            return cluster.sql(url, statement, *values)
         with closing(sqlite3.connect(self.path / "skillfile.db", timeout=30)) as database, database:
             return database.execute(statement, values).fetchall()
 
