@@ -10,7 +10,7 @@ use crate::json::{Node, Object, Scope, is_comment};
 use crate::syntax::{Parsed, count, header_name, http_url, text};
 use crate::{ConnectorConfig, Framing, Service, Transport, packs};
 
-const BUILT_IN: &[&str] =
+pub const BUILT_IN: &[&str] =
     &["llm", "data_read", "data_write", "skill_read", "skill_write", "json_parse", "execute_skill"];
 /// Keys that belong beside `config`. Inside it, they would restrict nothing.
 const POLICY_KEYS: &[&str] = &["allowed_tools", "mutating"];

@@ -25,6 +25,7 @@ mod webhooks;
 mod wiring;
 
 pub use config::{Config, Overrides};
+pub use connector::BUILT_IN as BUILT_IN_CONNECTORS;
 pub use credentials::names_a_credential;
 pub use error::{ConfigError, Problem};
 pub use hosts::HostRule;

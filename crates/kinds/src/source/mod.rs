@@ -48,7 +48,7 @@ impl Source {
         let is_clean = !given.starts_with('\u{feff}') && !given.contains('\r');
         let (text, original) = match is_clean {
             true => (given, None),
-            false => (given.trim_start_matches('\u{feff}').replace("\r\n", "\n"), Some(given)),
+            false => (given.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"), Some(given)),
         };
         let (format, keys, body) = layout(&text);
         let first_line = 1 + text[..keys.start].matches('\n').count();
@@ -58,6 +58,7 @@ impl Source {
         let (root, fault) =
             match if is_intact { lenient::parse(&text[keys.clone()], first_line) } else { Err(too_large()) } {
                 Ok(root) => (root, None),
+                Err(fault) if format == Format::Json && is_intact => (Node::default(), json_fault(&text).or(Some(fault))),
                 Err(fault) => (Node::default(), Some(fault)),
             };
         Self { text, format, keys, body, root, fault, original, is_intact }
@@ -97,11 +98,11 @@ impl Source {
         self.root.get("name")?.scalar()
     }
 
-    pub(crate) fn parent(&self) -> Option<&Text> {
+    pub fn parent(&self) -> Option<&Text> {
         self.root.get("extends")?.scalar()
     }
 
-    pub(crate) fn body(&self) -> &str {
+    pub fn body(&self) -> &str {
         self.text[self.body.clone()].trim()
     }
 
@@ -110,11 +111,31 @@ impl Source {
         self.fault.as_ref().map_or_else(|| Ok(self.root.to_value()), |fault| Err((fault.line, fault.message.clone())))
     }
 
+    /// The lines on which an unquoted reply or description is cut at a `#` that does not look like a comment.
+    pub(crate) fn cut_lines(&self) -> impl Iterator<Item = usize> {
+        let is_cut = |line: &str| {
+            let entry = line.trim_start_matches([' ', '-']).split_once(": ");
+            entry.is_some_and(|(key, value)| {
+                ["default", "response", "description"].contains(&key)
+                    && !value.trim_start().starts_with(['"', '\'', '|', '>'])
+                    && value.split_once(" #").is_some_and(|(_, rest)| rest.starts_with(char::is_alphanumeric))
+            })
+        };
+        let keys = Some(&self.text[..self.keys.end]).filter(|keys| keys.contains('#')).unwrap_or_default();
+        keys.lines().zip(1..).filter(move |(line, _)| is_cut(line)).map(|(_, number)| number)
+    }
+
     /// Where a line starts and ends.
     pub fn line_range(&self, line: usize) -> Range<usize> {
         let start = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
         start..start + self.text[start..].find('\n').unwrap_or(self.text.len() - start)
     }
+}
+
+/// A fault in JSON is put in JSON's terms, though the parser that has found it is YAML's.
+fn json_fault(text: &str) -> Option<Fault> {
+    let error = serde_json::from_str::<serde::de::IgnoredAny>(text).err()?;
+    Some(Fault { line: error.line(), message: format!("it is not JSON, which has no comments or trailing commas: {error}") })
 }
 
 /// Only a whole `---` line is a fence, so one inside a value ends nothing.

@@ -1,0 +1,178 @@
+"""Drives the core's jobs, and answers what they ask for. Only the caller's thread ever runs a job."""
+
+import asyncio
+import contextvars
+import inspect
+import select
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+from ._native import Bell, Job, SkillfileError
+from ._values import describe, logger
+
+T = TypeVar("T")
+Handlers = Mapping[str, Callable[..., Any]]
+
+
+async def settled(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+@contextmanager
+def _failing(job: Job, number: int, kind: str, arguments: list[Any]) -> Iterator[None]:
+    """An exception goes to the job as the request's failure, and to the log with its traceback."""
+    try:
+        yield
+    except SkillfileError as error:
+        job.fail(number, str(error))
+    except (Exception, SystemExit) as error:
+        subject = f" for `{arguments[0]}`" if isinstance(arguments[0], str) and kind != "choose" else ""
+        logger.exception("a %s request%s failed", kind, subject)
+        job.fail(number, describe(error))
+
+
+class _Waiters:
+    """The jobs that wait on one event loop. They share a socket, however many they are."""
+
+    def __init__(self) -> None:
+        self.bell = Bell()
+        self.events: dict[Job, asyncio.Event] = {}
+
+    def wake(self) -> None:
+        self.bell.silence()
+        for job, event in self.events.items():
+            if job.can_go_on():
+                event.set()
+
+
+_waiting: dict[asyncio.AbstractEventLoop, _Waiters] = {}
+
+
+@contextmanager
+def _listening(job: Job) -> Iterator[asyncio.Event]:
+    loop = asyncio.get_running_loop()
+    waiters = _waiting.get(loop)
+    if waiters is None:
+        waiters = _waiting[loop] = _Waiters()
+        loop.add_reader(waiters.bell.fileno(), waiters.wake)
+    event = waiters.events[job] = asyncio.Event()
+    try:
+        job.listen(waiters.bell)
+        yield event
+    finally:
+        del waiters.events[job]
+        if not waiters.events:
+            loop.remove_reader(_waiting.pop(loop).bell.fileno())
+
+
+async def drive(job: Job, handlers: Handlers) -> Any:
+    """The job's result. Each request is served by a task, and cancelling this stops the job and them."""
+    is_done, requests = job.step()
+    if is_done and not requests:
+        return job.result()
+    tasks: dict[int, asyncio.Task[None]] = {}
+
+    async def serve(number: int, kind: str, arguments: list[Any]) -> None:
+        try:
+            with _failing(job, number, kind, arguments):
+                job.answer(number, await settled(handlers[kind](*arguments)))
+        except asyncio.CancelledError:
+            # Something that the handler awaited may have been cancelled, and the job must not wait for ever.
+            job.fail(number, "it was cancelled")
+            raise
+        finally:
+            del tasks[number]
+
+    try:
+        with closing(job), _listening(job) as event:
+            while True:
+                for number, kind, arguments in requests:
+                    if kind == "withdraw":
+                        if number in tasks:
+                            tasks[number].cancel()
+                    elif number:
+                        tasks[number] = asyncio.create_task(serve(number, kind, arguments))
+                    elif kind in handlers:
+                        handlers[kind](*arguments)
+                if is_done:
+                    return job.result()
+                await event.wait()
+                event.clear()
+                is_done, requests = job.step()
+    finally:
+        if unfinished := [task for task in tasks.values() if task.cancel()]:
+            await asyncio.wait(unfinished)
+
+
+def wait(job: Job, handlers: Handlers) -> Any:
+    """`drive` for a caller that blocks. Requests are served in turn on its thread, where Ctrl-C reaches them."""
+    bell, poll = Bell(), select.poll()
+    poll.register(bell.fileno(), select.POLLIN)
+    job.listen(bell)
+    with closing(job), closing(SideLoop()) as loop:
+        while True:
+            is_done, requests = job.step()
+            for number, kind, arguments in requests:
+                if number:
+                    with _failing(job, number, kind, arguments):
+                        answer = handlers[kind](*arguments)
+                        job.answer(number, loop.run(settled(answer)) if inspect.isawaitable(answer) else answer)
+                elif kind in handlers:
+                    handlers[kind](*arguments)
+            if is_done:
+                return job.result()
+            # Python runs its signal handlers only when a wait ends, and a signal may land on another thread.
+            while not poll.poll(200):
+                pass
+            bell.silence()
+
+
+def on_thread(work: Callable[[], T]) -> Future[T]:
+    """A daemon, so that a function which was given up on does not hold up the interpreter's exit."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), name="skillfile", daemon=True).start()
+    return future
+
+
+async def call_aside(function: Callable[[], T | Awaitable[T]]) -> Any:
+    """Calls a function that may block, without holding up the loop."""
+    return await settled(await asyncio.wrap_future(on_thread(function)))
+
+
+class SideLoop:
+    """Runs coroutines for blocking code, also where a loop is running already, as in a notebook."""
+
+    def __init__(self) -> None:
+        # With a factory, the thread's own loop stays as it is set.
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._is_used = False
+
+    def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        self._is_used = True
+        if asyncio._get_running_loop() is None:
+            return self._runner.run(coroutine)
+        loop = self._runner.get_loop()
+        task = loop.create_task(coroutine)
+        ended = on_thread(lambda: loop.run_until_complete(task))
+        try:
+            return ended.result()
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+            ended.exception()
+
+    def close(self) -> None:
+        if self._is_used and asyncio._get_running_loop() is not None:
+            on_thread(self._runner.close).result()
+        else:
+            self._runner.close()

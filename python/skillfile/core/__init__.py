@@ -1,0 +1,1 @@
+"""Contexts, validation and locales."""

@@ -1,0 +1,3 @@
+"""The data types."""
+
+from .schemas import *  # noqa: F403
