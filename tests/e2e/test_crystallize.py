@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from cloudflare import Cloudflare
+from mocks import Mock
 from support import EXAMPLES
 from vendors import ScriptedModel
 
@@ -150,3 +151,320 @@ def test_over_mcp_the_default_agent_takes_what_nothing_matches_until_there_is_a_
         second = home.tool("handle", text="where does the A record of shop.example.com lead")["result"]
         assert len(model.requests) == 2
     assert (second["skill_name"], "192.0.2.2" in second["outputs"]["text"]) == ("where", True)
+
+
+def stop_of(home, request):
+    """Why the skill stopped."""
+    result = home.handle(request, status=1)["result"]
+    assert "Stopped: " in result["errors"][0]["message"]
+    assert "fallback" not in json.dumps(result["errors"])
+    return result["transcript"][-1]
+
+
+@pytest.mark.parametrize(
+    ("wording", "read", "causes"),
+    [
+        (
+            "Point {}.example.com at {}",
+            ("list_dns_records", {}),
+            {
+                "blog": "2 items with name=blog.example.com",
+                "pool": "2 items with name=pool.example.com",
+                "none": "0 items with name=none.example.com",
+                "note": "has type TXT, and this skill is for A",
+            },
+        ),
+        (
+            "Point the A record of {}.example.com at {}",
+            ("list_dns_records", {}),
+            {"pool": "2 items with type=A and name=pool.example.com", "note": "0 items"},
+        ),
+        (
+            "Point the A record of {}.example.com at {}",
+            ("find_dns_record", {"type": "A", "name": "mail.example.com"}),
+            {"pool": "has 2 A records", "none": "has no A record"},
+        ),
+    ],
+)
+def test_the_skill_changes_no_record_unless_exactly_one_fits(home, zone, wording, read, causes):
+    for record in ["TXT blog hello", "A blog 192.0.2.4", "A pool 192.0.2.5", "A pool 192.0.2.6", "TXT note hello"]:
+        zone.add(*record.split())
+    crystallize(home, solve(home, zone, wording.format("mail", "203.0.113.7"), [read], update(zone)))
+    home.cli("approve", "made")
+    contents = [it["content"] for it in zone.records]
+    for name, cause in causes.items():
+        assert cause in stop_of(home, wording.format(name, "198.51.100.4"))
+    home.handle(wording.format("shop", "198.51.100.4"))
+    assert [it["content"] for it in zone.records] == [contents[0], "198.51.100.4", *contents[2:]]
+
+
+def test_a_record_is_created_only_if_none_is_found_and_changed_only_from_the_value_that_is_asked(home, zone):
+    new = {"type": "A", "name": "new.example.com"}
+    calls = [("find_dns_record", new)], [("create_dns_record", new | {"value": "203.0.113.7"})]
+    crystallize(home, solve(home, zone, "Add the A record new.example.com for 203.0.113.7", *calls))
+    home.cli("approve", "made")
+    assert "find_dns_record" in stop_of(home, "Add the A record shop.example.com for 198.51.100.4")
+    home.handle("Add the A record other.example.com for 198.51.100.4")
+    assert [it["name"] for it in zone.records[3:]] == ["new.example.com", "other.example.com"]
+
+    find = [("find_dns_record", {"type": "A", "name": "mail.example.com"})]
+    run = solve(home, zone, "Change mail.example.com from 192.0.2.1 to 203.0.113.7", find, update(zone))
+    home.cli("crystallize", run, "--name", "change")
+    home.cli("approve", "change")
+    assert "is 192.0.2.2" in stop_of(home, "Change shop.example.com from 192.0.2.1 to 198.51.100.9")
+    home.handle("Change shop.example.com from 192.0.2.2 to 198.51.100.8")
+    assert zone.records[1]["content"] == "198.51.100.8"
+
+
+class Desk(Mock):
+    """An MCP server with any tools. Those in `answers` give what their function does, and the others say ok."""
+
+    def __init__(self, home):
+        super().__init__(self.rpc)
+        self.home, self.tools, self.answers, self.changes = home, [], {}, []
+
+    def rpc(self, request):
+        call = request.json
+        if "id" not in call:
+            return 202, b""
+        reply, reads = {"jsonrpc": "2.0", "id": call["id"]}, ("get_", "list_", "find_")
+        match call["method"]:
+            case "initialize":
+                info = {"name": "desk", "version": "1"}
+                result = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}
+            case "tools/list":
+                hints = {name: {"readOnlyHint": name.startswith(reads)} for name in self.tools}
+                schema = {"type": "object"}
+                result = {"tools": [{"name": it, "inputSchema": schema, "annotations": hints[it]} for it in hints]}
+            case "tools/call":
+                name, arguments = call["params"]["name"], call["params"]["arguments"]
+                if not name.startswith(reads):
+                    self.changes.append(arguments)
+                answer = self.answers.get(name, lambda **_: {"ok": True})(**arguments)
+                failed = isinstance(answer, Exception)
+                text = str(answer) if failed else json.dumps(answer)
+                result = {"content": [{"type": "text", "text": text}], "isError": failed}
+            case _:
+                return 200, reply | {"error": {"code": -32601, "message": "no such method"}}
+        return 200, reply | {"result": result}
+
+    def learn(self, task, *calls, **answers):
+        """The flags of the approved skill that comes of these calls, one a turn."""
+        self.tools, self.answers = sorted({name for name, _ in calls}), answers
+        tools = [f"desk.{name}" for name in self.tools]
+        self.home.define("a.json", {"name": "operator", "type": "subagent", "autonomous": True, "tools": tools})
+        connector = {"class": "HttpMcpConnector", "config": {"endpoint": self.url}}
+        with ScriptedModel("gemini", [*([call] for call in calls), "Done."]) as model:
+            self.home.wire(substrate={"local_model": model.substrate}, desk=connector)
+            run = json.loads(self.home.cli("agent", "operator", task, "--json").stdout)["trace_id"]
+        self.home.wire(desk=connector)
+        flags = crystallize(self.home, run)["flags"]
+        self.home.cli("approve", "made")
+        self.changes.clear()
+        return "\n".join(flags)
+
+    def serve(self, request):
+        self.home.handle(request)
+        return self.changes
+
+
+@pytest.fixture
+def desk(home):
+    with Desk(home) as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("wording", "seen", "other", "cause"),
+    [
+        ("Restart {} if it is down", {"phase": "down"}, {"phase": "up"}, "phase of desk.get_status is up"),
+        ("Restart {} unless it is running", {"it": {"running": False}}, {"it": {"running": True}}, "is true"),
+        ("Make sure {} works", {"state": "down"}, {"state": "up"}, "only if it is down"),
+        ("Make sure {} works", [], [{"pid": 1}], "only if it is empty"),
+        ("Make sure {} works", {"items": []}, {"items": [1]}, "only if it is empty"),
+        ("Make sure {} works", {"items": []}, {"error": "busy"}, "items of desk.get_status"),
+        ("Make sure {} works", [{"fault": "disk"}], [], "only if it is not empty"),
+        ("Make sure {} works", {"error": "gone"}, {"pid": 1}, "error of desk.get_status is empty"),
+    ],
+)
+def test_a_read_that_led_to_a_change_becomes_a_guard(home, desk, wording, seen, other, cause):
+    flags = desk.learn(
+        wording.format("nginx"),
+        ("get_status", {"service": "nginx"}),
+        ("restart", {"service": "nginx"}),
+        get_status=lambda service: other if service == "postgres" else seen,
+    )
+    assert "The skill stops unless" in flags
+    assert cause in stop_of(home, wording.format("postgres"))
+    assert desk.serve(wording.format("redis")) == [{"service": "redis"}]
+
+
+@pytest.mark.parametrize(
+    ("answer", "flag"),
+    [({"load": 97.5}, "No op uses what desk.get_load gave"), (LookupError("404"), "desk.get_load failed")],
+)
+def test_a_condition_that_cannot_be_derived_is_flagged(desk, answer, flag):
+    calls = ("get_load", {"service": "nginx"}), ("restart", {"service": "nginx"})
+    assert flag in desk.learn("Restart nginx if need be", *calls, get_load=lambda service: answer)
+
+
+def test_a_read_that_is_repeated_after_the_change_is_no_detour(home, desk):
+    find = ("find_user", {"name": "bob"})
+    desk.learn(
+        "Add user bob",
+        *(find, ("create_user", {"name": "bob"}), find),
+        find_user=lambda name: {"ok": name == "alice" or {"name": name} in desk.changes},
+    )
+    assert "ok of desk.find_user is true" in stop_of(home, "Add user alice")
+    assert desk.serve("Add user carol") == [{"name": "carol"}]
+
+
+@pytest.mark.parametrize(
+    ("task", "calls", "answers", "flag", "request_", "sent"),
+    [
+        pytest.param(
+            "Give ticket 1 to alice",
+            [("list_users", {"page": 1}), ("set_owner", {"ticket": 1, "owner": "alice", "priority": 1})],
+            {},
+            "chose priority=1",
+            "Give ticket 42 to bob",
+            {"ticket": 42, "owner": "bob", "priority": 1},
+            id="a small number under other names",
+        ),
+        pytest.param(
+            "Set the quota of alice to the default",
+            [("get_user", {"name": "alice"}), ("set_quota", {"user": "alice", "gb": 100})],
+            {"get_user": lambda name: {"uid": 100 if name == "alice" else 7342}},
+            "RESULT_1.uid has the same value",
+            "Set the quota of bob to the default",
+            {"user": "bob", "gb": 100},
+            id="a small number in a result",
+        ),
+        pytest.param(
+            "Assign ticket 5 to its reporter",
+            [("get_ticket", {"id": 5}), ("set_owner", {"id": 5, "owner": "alice"})],
+            {"get_ticket": lambda id: {"assignee": "alice", "reporter": "alice" if id == 5 else "bob"}},
+            "may have come from RESULT_1.assignee",
+            "Assign ticket 6 to its reporter",
+            {"id": 6, "owner": "bob"},
+            id="the field that the request names",
+        ),
+        pytest.param(
+            "Rename project apollo to zeus",
+            [("get_project", {"name": "apollo"}), ("set_name", {"id": "apollo", "new": "zeus"})],
+            {"get_project": lambda name: {"id": name.lower(), "name": name}},
+            "both the input name and RESULT_1.id",
+            "Rename project Gemini to hera",
+            {"id": "gemini", "new": "hera"},
+            id="an id that was looked up",
+        ),
+        pytest.param(
+            "Move web to the least loaded host",
+            [("get_load", {}), ("move", {"app": "web", "host": "node-a"})],
+            {"get_load": lambda: {"primary": {"host": "node-a"}, "secondary": {"host": "node-b"}}},
+            "primary, one of 2 like fields",
+            "Move api to the least loaded host",
+            {"app": "api", "host": "node-a"},
+            id="a choice among fields",
+        ),
+        pytest.param(
+            "Deploy billing",
+            [("deploy", {"app": "billing", "namespace": "billing"})],
+            {},
+            "also fills app",
+            "Deploy search",
+            {"app": "search", "namespace": "search"},
+            id="one word for two arguments",
+        ),
+        pytest.param(
+            "Scale web to 3 replicas in zone 3",
+            [("scale", {"zone": 3, "app": "web", "replicas": 3})],
+            {},
+            "",
+            "Scale api to 5 replicas in zone 1",
+            {"app": "api", "replicas": 5, "zone": 1},
+            id="two places with names",
+        ),
+        pytest.param(
+            "Resize logo to 64 by 64",
+            [("resize", {"image": "logo", "across": 64, "down": 64})],
+            {},
+            "only their order",
+            "Resize icon to 16 by 32",
+            {"image": "icon", "across": 16, "down": 32},
+            id="two places without names",
+        ),
+        pytest.param(
+            "Set the ttl of web to 300",
+            [("set_ttl", {"app": "wrong", "ttl": 300}), ("set_ttl", {"app": "web", "ttl": 300})],
+            {"set_ttl": lambda app, ttl: {"error": "no such app"} if app == "wrong" else {"ok": True}},
+            "no such app",
+            "Set the ttl of api to 60",
+            {"app": "api", "ttl": 60},
+            id="an error that was put right",
+        ),
+        pytest.param(
+            "Give High priority to region eu",
+            [("set_priority", {"priority": "high", "region": "EU"})],
+            {},
+            "",
+            "Give Low priority to region us",
+            {"priority": "low", "region": "US"},
+            id="case and short words",
+        ),
+        pytest.param(
+            "Greet alice",
+            [("greet", {"who": "Alice"})],
+            {},
+            'wrote "Alice" for "alice"',
+            "Greet bob",
+            {"who": "bob"},
+            id="a case that no filter makes",
+        ),
+        pytest.param(
+            "Mute web for 2 hours",
+            [("mute", {"app": "web", "minutes": 120})],
+            {},
+            'the request\'s "2"',
+            "Mute api for 2 hours",
+            {"app": "api", "minutes": 120},
+            id="a value that no call has",
+        ),
+    ],
+)
+def test_an_argument_follows_its_likeliest_source_and_doubt_is_flagged(
+    desk, task, calls, answers, flag, request_, sent
+):
+    flags = desk.learn(task, *calls, **answers)
+    assert flag in flags if flag else not flags
+    assert desk.serve(request_) == [sent]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_list_that_was_worked_through_is_never_left_half_done(home, desk, count):
+    desk.learn(
+        "Close all tickets of alice",
+        ("list_tickets", {"owner": "alice"}),
+        *[("close", {"id": f"alice-{number}"}) for number in range(count)],
+        list_tickets=lambda owner: [{"id": f"{owner}-{it}"} for it in range(3 if owner == "bob" else count)],
+    )
+    assert "3 items" in stop_of(home, "Close all tickets of bob")
+    assert desk.serve("Close all tickets of carol") == [{"id": f"carol-{number}"} for number in range(count)]
+
+
+def test_a_field_that_is_named_after_an_input_serves_no_other_value(home, desk):
+    directory = {"alice": {"email": "a@example.com"}, "bob": {"email": "b@example.com"}}
+    calls = ("get_people", {}), ("send", {"email": "a@example.com", "name": "alice"})
+    assert "cannot follow the input" in desk.learn("Invite alice", *calls, get_people=lambda: directory)
+    assert "only name=alice, not bob" in stop_of(home, "Invite bob")
+    assert not desk.changes
+
+
+def test_every_pick_is_checked_before_the_first_change(home, desk):
+    desk.learn(
+        "Retire web and api",
+        *[("list_apps", {}), ("retire", {"id": "app-1"}), ("retire", {"id": "app-2"})],
+        list_apps=lambda: [{"id": f"app-{at}", "name": it} for at, it in enumerate(["web", "api", "db"], 1)],
+    )
+    assert "0 items with name=cache" in stop_of(home, "Retire db and cache")
+    assert desk.serve("Retire db and web") == [{"id": "app-3"}, {"id": "app-1"}]

@@ -1,12 +1,20 @@
 //! Turns a successful run of an agent into a Draft script and its test, with no model.
 
+mod arguments;
+mod detours;
+mod guards;
+mod names;
+mod picks;
 mod results;
 mod script;
 mod slots;
+mod text;
+mod values;
+mod words;
 
 use rusqlite::params;
 use serde::Serialize;
-use skillfile_lang::body::{CallReport, CallStatus, Callee};
+use skillfile_lang::body::Callee;
 use skillfile_lang::{Map, Status, Text, Value};
 
 use crate::document::Document;
@@ -38,22 +46,12 @@ impl RunRecord {
     }
 }
 
-/// A call that failed, was denied, or found nothing and was made again otherwise, is a detour.
-fn successful(calls: &[CallReport]) -> Vec<&CallReport> {
-    let is_kept = |(index, call): &(usize, &CallReport)| {
-        let is_made_again =
-            || calls[index + 1..].iter().any(|later| later.tool == call.tool && later.status == CallStatus::Ok);
-        call.error.is_none() && call.tool != "get_current_time" && (call.status == CallStatus::Ok || !is_made_again())
-    };
-    calls.iter().enumerate().filter(is_kept).map(|(_, call)| call).collect()
-}
-
 impl Runtime {
     /// `by` is the identity that the caller came under.
     pub async fn crystallize(&self, run: &str, name: &str, by: Option<String>) -> Result<Crystal> {
         let refusal = |cause: &str| Err(Error::Refused(format!("run {run} cannot become a skill: {cause}")));
         let Replayed { record, outcome, calls, .. } = self.replay(run).await?;
-        let kept = successful(&calls);
+        let (kept, detours) = detours::sift(&calls);
         if !record.ops.iter().any(|op| op.key == "turn.1") {
             return refusal("it is not a run of an agent");
         } else if !record.is_successful_agent_run() {
@@ -73,7 +71,7 @@ impl Runtime {
             )));
         }
         let request = record.inputs.get("task").map(Value::to_text).unwrap_or_default();
-        let script = script::write(name, &record, &request, &kept);
+        let script = script::write(name, &record, &request, &kept, detours);
         let keys: Vec<_> = kept.iter().map(|call| call.key.as_str()).collect();
         let yaml = crate::testing::test_of_calls(&record, &script.inputs, &keys)?;
         let results = self.test(&Document::new(script.source.as_str()), &yaml, None).await;

@@ -7,7 +7,11 @@ use skillfile_lang::tree::AMBIENT;
 use skillfile_lang::value::Number;
 use skillfile_lang::{Text, Value};
 
+use super::arguments::{self, Argument, Claim};
+use super::detours::may_change;
+use super::names::{Name, is_filler, looks_like_value, noun};
 use super::results;
+use super::words::{self, likely_places, occurrences, overlap, recasing, word_around};
 
 const RESERVED: [&str; 15] = [
     "default", "needs", "if", "elif", "else", "foreach", "in", "not", "unsafe", "while", "for", "match", "try",
@@ -15,20 +19,32 @@ const RESERVED: [&str; 15] = [
 ];
 
 #[derive(Debug, Clone)]
-pub(super) struct Slot {
-    /// After the first argument that it fills.
+pub(super) struct Slot<'a> {
+    /// After the argument with the best claim to it, or the field that it is compared with.
     pub(super) name: String,
-    /// As the agent passed it.
+    /// As the request has it, unless no filter makes the agent's spelling of that.
     pub(super) value: Value,
     pub(super) place: Range<usize>,
-    /// The request has it elsewhere too, so it may be another of those that is meant.
-    pub(super) is_repeated: bool,
+    pub(super) fills: Vec<Argument<'a>>,
     /// It is a later part of a word, as the zone is of a host's name. Two slots in one word could be read in several
     /// ways, so the example keeps this part as it is, and it is the input's default.
     pub(super) is_suffix: bool,
 }
 
-impl Slot {
+impl<'a> Slot<'a> {
+    fn new(request: &str, name: &str, value: &Value, place: Range<usize>) -> Self {
+        let typed = &request[place.clone()];
+        let is_recased = value.as_str().is_some_and(|text| recasing(typed, text).is_some());
+        let value = if is_recased { typed.into() } else { value.clone() };
+        Self { name: name.to_owned(), value, place, fills: Vec::new(), is_suffix: false }
+    }
+
+    fn claimed(request: &str, (place, fills): Claim<'a>) -> Option<Self> {
+        let first = fills.first()?;
+        let slot = Self::new(request, first.field, first.value, place);
+        Some(Self { fills, ..slot })
+    }
+
     pub(super) fn kind(&self) -> &'static str {
         match self.value {
             Value::Number(Number::Float(_)) => "number",
@@ -38,113 +54,23 @@ impl Slot {
     }
 }
 
-/// Where `part` stands in `text` as whole words. Case counts only for a very short one, which `a` and `A` are.
-pub(super) fn occurrences(text: &str, part: &str) -> Vec<Range<usize>> {
-    let (folded, wanted) = if part.len() < 3 {
-        (text.to_owned(), part.to_owned())
-    } else {
-        (text.to_ascii_lowercase(), part.to_ascii_lowercase())
-    };
-    // Scripts without spaces have no edges of words to go by.
-    let is_spaced = |it: char| (it.is_alphanumeric() && it < '\u{0e00}') || it == '_';
-    let joins = |a: Option<char>, b: Option<char>| a.is_some_and(is_spaced) && b.is_some_and(is_spaced);
-    let is_whole = |place: &Range<usize>| {
-        !joins(text[..place.start].chars().next_back(), part.chars().next())
-            && !joins(part.chars().next_back(), text[place.end..].chars().next())
-    };
-    let found = folded.match_indices(&wanted).map(|(at, found)| at..at + found.len());
-    found.filter(|_| part.chars().any(char::is_alphanumeric)).filter(is_whole).collect()
-}
-
-/// Each text and number in the arguments, with the name of the nearest field.
-fn leaves<'a>(name: &'a str, value: &'a Value, found: &mut Vec<(&'a str, &'a Value)>) {
-    match value {
-        Value::Object(object) => object.fields().iter().for_each(|(name, field)| leaves(name, field, found)),
-        Value::List(list) => list.items().iter().for_each(|item| leaves(name, item, found)),
-        Value::Text(_) | Value::Number(_) => found.push((name, value)),
-        _ => {}
-    }
-}
-
-fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
-}
-
-/// The run of letters, digits and joining signs around a place: a whole host name, address or path.
-fn word_around(text: &str, place: &Range<usize>) -> Range<usize> {
-    let is_outside = |it: char| !it.is_ascii_alphanumeric() && !".-_@/:".contains(it);
-    let start = text[..place.start].trim_end_matches(|it| !is_outside(it)).len();
-    let end = text[place.end..].find(is_outside).map_or(text.len(), |length| place.end + length);
-    start..place.end.max(text[..end].trim_end_matches(['.', ':']).len())
-}
-
-/// In the order of the request. No two overlap, and together they cover each word that they touch.
-pub(super) fn find(request: &str, calls: &[&CallReport]) -> Vec<Slot> {
-    let mut arguments = Vec::new();
-    calls.iter().for_each(|call| leaves("value", &call.arguments, &mut arguments));
-    let mut found = Vec::<Slot>::new();
-    let mut add = |name: &str, value: &Value| {
-        let mut places = occurrences(request, &value.to_text());
-        // One that stands by itself is likelier to be meant than a part of another word.
-        places.sort_by_key(|place| word_around(request, place) != *place);
-        let is_repeated = places.iter().skip(1).any(|place| word_around(request, place) == *place);
-        let is_new = |place: &&Range<usize>| found.iter().all(|slot| slot.place != **place);
-        let place = places.first().filter(is_new).cloned();
-        found.extend(place.map(|place| Slot {
-            name: name.to_owned(),
-            value: value.clone(),
-            place,
-            is_repeated,
-            is_suffix: false,
-        }));
-    };
-    arguments.iter().for_each(|(name, value)| add(name, value));
-    // The request may say which item of a list is meant, by a field that no argument has.
-    for (index, call) in calls.iter().enumerate() {
-        let mut own = Vec::new();
-        leaves("value", &call.arguments, &mut own);
-        let paths = own
-            .iter()
-            .flat_map(|(name, value)| calls[..index].iter().filter_map(|it| results::find(&it.result, name, value)));
-        for (_, items, chosen) in paths.filter_map(|path| path.choice) {
-            results::telling_fields(items, chosen)
-                .filter(|(_, value)| value.to_text().len() > 2)
-                .for_each(|(field, value)| add(field, value));
-        }
-    }
+/// In the order of the request. No two overlap.
+pub(super) fn find<'a>(request: &str, calls: &[&'a CallReport]) -> Vec<Slot<'a>> {
+    let arguments = arguments::all(calls);
+    let claims = arguments::claims(request, &arguments);
+    let mut found: Vec<_> = claims.into_iter().filter_map(|claim| Slot::claimed(request, claim)).collect();
     // A model may build an argument around a value, as a URL around a host.
-    let words = request.split_whitespace().map(|word| word.trim_matches(|it: char| !it.is_alphanumeric()));
-    for word in
-        words.filter(|word| word.len() > 3 && word.contains(|it: char| it.is_ascii_digit() || ".@/".contains(it)))
-    {
-        let host =
-            arguments.iter().find(|(_, value)| value.as_str().is_some_and(|text| !occurrences(text, word).is_empty()));
-        host.into_iter().for_each(|(name, _)| add(name, &word.into()));
-    }
-
-    // `mail` and `example.com` take the place of `mail.example.com`. By itself, `example.com` gives way to it.
-    let is_covered = |place: &Range<usize>, by: &[Slot]| {
-        let is_in_part =
-            |at: usize| by.iter().any(|it| it.place != *place && contains(place, &it.place) && it.place.contains(&at));
-        request[place.clone()]
-            .char_indices()
-            .all(|(at, letter)| !letter.is_alphanumeric() || is_in_part(place.start + at))
-    };
-    let all = found.clone();
-    found.retain(|slot| !is_covered(&slot.place, &all));
-    found.sort_by_key(|slot| std::cmp::Reverse(slot.place.len()));
-    let mut slots = Vec::<Slot>::new();
-    for slot in found {
-        if slots.iter().all(|other| other.place.end <= slot.place.start || slot.place.end <= other.place.start) {
-            slots.push(slot);
+    for word in words::split(request).filter(|word| word.len() > 3 && looks_like_value(word)) {
+        let host = arguments.iter().find(|it| it.value.as_str().is_some_and(|it| !occurrences(it, word).is_empty()));
+        if let Some((host, place)) = host.zip(likely_places(request, word).into_iter().next()) {
+            found.push(Slot::new(request, host.field, &word.into(), place));
         }
     }
-    // A number inside an address is a coincidence.
-    let kept = slots.clone();
-    slots.retain(|slot| {
-        let word = word_around(request, &slot.place);
-        word == slot.place || is_covered(&word, &kept) || (slot.value.as_str().is_some() && slot.place.len() > 2)
-    });
+    let mut slots = without_overlaps(request, found);
+    for (field, value) in compared(request, calls, &arguments) {
+        let place = named_at(request, &slots, &Name::new(&field, ""), value);
+        slots.extend(place.map(|place| Slot::new(request, &field, value, place)));
+    }
     slots.sort_by_key(|slot| slot.place.start);
     for index in 0..slots.len() {
         let before = index.checked_sub(1).map(|before| &request[slots[before].place.end..slots[index].place.start]);
@@ -156,17 +82,78 @@ pub(super) fn find(request: &str, calls: &[&CallReport]) -> Vec<Slot> {
     slots
 }
 
+/// Where the request has the value of a result's field, outside the slots and not by chance.
+pub(super) fn named_at(request: &str, slots: &[Slot<'_>], field: &Name, value: &Value) -> Option<Range<usize>> {
+    let text = Some(value).filter(|it| results::is_scalar(it))?.to_text();
+    let is_meant = |place: &Range<usize>| {
+        let is_alone = word_around(request, place) == *place;
+        match value.to_number() {
+            Some(_) => is_alone && (text.len() > 2 || field.is_beside(request, place)),
+            None => !is_filler(&text) && (is_alone || text.len() > 2),
+        }
+    };
+    likely_places(request, &text)
+        .into_iter()
+        .find(|place| slots.iter().all(|slot| !overlap(&slot.place, place)) && is_meant(place))
+}
+
+/// Fields that the request may name though no argument has them: those that say which item of a list is meant, and
+/// those that say what a thing must be like before it is changed.
+fn compared<'a>(request: &str, calls: &[&'a CallReport], arguments: &[Argument<'a>]) -> Vec<(Text, &'a Value)> {
+    let mut found = Vec::new();
+    for argument in arguments.iter().filter(|it| occurrences(request, &it.value.to_text()).is_empty()) {
+        let name = Name::new(argument.field, noun(&calls[argument.call].tool));
+        let sources = results::sources(request, &calls[..argument.call], &name, argument.value);
+        if let Some(source) = sources.iter().find(|it| it.is_credible(argument.value)) {
+            found.extend(source.path.items().flat_map(results::fields));
+        }
+    }
+    let before_change = &calls[..calls.iter().rposition(|call| may_change(call)).unwrap_or(0)];
+    let read = before_change.iter().filter(|call| !may_change(call)).flat_map(|call| results::fields(&call.result));
+    found.extend(read.filter(|(_, value)| results::is_scalar(value) && looks_like_value(&value.to_text())));
+    found.into_iter().filter_map(|(path, value)| Some((path.keys().pop()?, value))).collect()
+}
+
+/// Together they cover each word that they touch, unless a long text is a part of one.
+fn without_overlaps<'a>(request: &str, mut found: Vec<Slot<'a>>) -> Vec<Slot<'a>> {
+    // `mail` and `example.com` take the place of `mail.example.com`. By itself, `example.com` gives way to it.
+    let is_covered = |place: &Range<usize>, by: &[Slot<'_>]| {
+        let is_part = |part: &Range<usize>| part != place && place.start <= part.start && part.end <= place.end;
+        let is_in_part = |at: usize| by.iter().any(|it| is_part(&it.place) && it.place.contains(&at));
+        request[place.clone()]
+            .char_indices()
+            .all(|(at, letter)| !letter.is_alphanumeric() || is_in_part(place.start + at))
+    };
+    let all = found.clone();
+    found.retain(|slot| !is_covered(&slot.place, &all));
+    found.sort_by_key(|slot| std::cmp::Reverse(slot.place.len()));
+    let mut slots = Vec::<Slot<'a>>::new();
+    for slot in found {
+        if slots.iter().all(|other| !overlap(&other.place, &slot.place)) {
+            slots.push(slot);
+        }
+    }
+    // A number inside an address is a coincidence.
+    let kept = slots.clone();
+    slots.retain(|slot| {
+        let word = word_around(request, &slot.place);
+        word == slot.place || is_covered(&word, &kept) || (slot.value.as_str().is_some() && slot.place.len() > 2)
+    });
+    slots
+}
+
 /// A variable's name, as near to the argument's as the language allows.
 pub(super) fn free_name(argument: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let word: String = argument.chars().map(|it| if it.is_alphanumeric() { it } else { '_' }).collect();
-    let is_ours = word.starts_with("RESULT_") || word.starts_with("ITEM_") || AMBIENT.contains(&word.as_str());
+    let is_ours = ["RESULT_", "ITEM_", "MATCHES_", "STOP"].iter().any(|it| word.starts_with(it))
+        || AMBIENT.contains(&word.as_str());
     let is_unfit = !word.starts_with(char::is_alphabetic) || RESERVED.contains(&word.as_str()) || is_ours;
     let word = if is_unfit { format!("the_{word}") } else { word };
     let mut names = std::iter::once(word.clone()).chain((2..).map(|number| format!("{word}_{number}")));
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-pub(super) fn example(request: &str, slots: &[Slot]) -> Text {
+pub(super) fn example(request: &str, slots: &[Slot<'_>]) -> Text {
     let mut example = request.to_owned();
     slots
         .iter()
