@@ -79,6 +79,70 @@ def test_a_crud_request_is_served_when_it_is_whole(shop):
     assert "no records" in shop.cli("handle", "show my shopping list").stdout
 
 
+def items(home):
+    return [it["item"] for it in home.execute("shopping", action="query")["final_vars"]["items"]]
+
+
+def test_a_change_needs_a_plain_order_and_a_look_up_does_not(shop):
+    write = f'file_write(path="{shop.files}/${{UNIT}}", content="x")'
+    shop.install("s1", write, headers=["Vars: UNIT", "Keywords: bounce {UNIT}, 重启{UNIT}", "Autonomous: true"])
+    for request in ["is it safe to bounce nginx?", "禁止重启nginx", "bounce nginx at 5pm", "bounce it"]:
+        held = shop.handle(request, status=1)
+        assert (held["skill"], held["guess"], held["executed"]) == ("s1", True, False), request
+    for request in ["I need you to bounce web now", "帮我重启一下db吧"]:
+        assert not shop.handle(request)["guess"]
+    assert sorted(file.name for file in shop.files.iterdir()) == ["db", "web"]
+    assert not shop.handle("who knows the weather in Oslo")["guess"]
+
+
+def test_records_change_only_as_asked(shop):
+    shop.cli("handle", "I want to add Milk to my shopping list")
+    shop.cli("handle", "add e to my shopping list")
+    for request in [
+        "is it ok to remove Milk from my shopping list?",
+        "remind me to remove Milk from my shopping list next week",
+        "put eggs on my shopping list",
+        "take Milk off my shopping list",
+        "chuck eggs on my shopping list",
+    ]:
+        assert not shop.handle(request, status=1)["executed"], request
+    assert "reboot the router" in shop.handle("add tea to my shopping list and reboot the router", status=1)["held"]
+    assert shop.handle("my shopping list, please")["inputs"] == {"action": "query"}
+    assert items(shop) == ["Milk", "e"]
+    assert shop.cli("handle", "remove milk from my shopping list").stdout.endswith(": Milk\n")
+    shop.cli("handle", "remove e from my shopping list")
+    for item in ("Tea", "TEA"):
+        shop.execute("shopping", action="create", item=item)
+    shop.cli("handle", "remove tea from my shopping list", status=1)
+    assert items(shop) == ["Tea", "TEA"]
+
+
+def test_a_template_with_no_other_verb_creates(home):
+    triggers = ["remind me to {item}", "把{item}加到购物清单", "recuérdame {item}", "when is {item} off"]
+    home.define("s.json", {"name": "shopping", "fields": ["item"], "triggers": triggers})
+    for request in ["remind me to call mum tomorrow", "把牛奶加到购物清单", "recuérdame pagar", "when is pagar off"]:
+        home.cli("handle", request)
+    assert items(home) == ["call mum tomorrow", "牛奶", "pagar"]
+
+
+def test_handle_says_what_it_guessed_left_undone_or_may_not_run(shop):
+    shop.install("s1", 'emit(text="${UNIT} is up")', headers=["Vars: UNIT", "Example: Is {UNIT} up in region eu"])
+    assert '"eu"' in shop.handle("Is redis up in region us", status=1)["held"]
+    assert "on a guess" in shop.cli("handle", "is redis up in the eu region").stderr
+    assert "guess" not in shop.cli("handle", "is redis up in region eu").stderr
+    half = shop.cli("handle", "weather in Oslo and reboot the router")
+    assert (half.stdout, "reboot the router" in half.stderr) == ("Mild in Oslo\n", True)
+    shop.define("g.yaml", "# Status: Draft\nname: greeting\ntriggers: [hola]\ndefault: Hola\n")
+    assert "`greeting` matches it, but may not run: it is a Draft" in shop.handle("hola", status=1)["held"]
+
+
+def test_a_slot_that_names_no_input_is_an_error_and_loses_nothing(home):
+    home.define("c.yaml", "name: contacts\nfields: [name, phone]\nexamples:\n  - add {name} with phone {number}\n")
+    linted = home.cli("lint", status=1)
+    assert "`{number}`" in linted.stdout + linted.stderr
+    assert "555" in home.handle("add Ana with phone 555", status=1)["held"]
+
+
 def test_the_model_is_asked_last_about_a_few_and_its_choice_is_a_guess(shop, mock):
     for number in range(40):
         shop.define(

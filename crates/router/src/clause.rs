@@ -6,41 +6,59 @@ use std::sync::LazyLock;
 use crate::text::{Gap, Kind, Text};
 
 /// Fixed phrases, each as the ids of its tokens.
-pub struct Wording(Vec<Vec<u64>>);
+pub struct Wording {
+    /// Sorted by their first token, and then the longest first.
+    phrases: Vec<Vec<u64>>,
+}
 
 impl Wording {
     /// From phrases parted by `|`.
     pub fn new(list: &str) -> Self {
         let ids = |phrase| Text::new(phrase).tokens.iter().map(|token| token.id).collect::<Vec<_>>();
         let mut phrases: Vec<_> = list.split('|').map(ids).collect();
-        phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.len()));
-        Self(phrases)
+        phrases.sort_by_key(|phrase| (phrase.first().copied(), std::cmp::Reverse(phrase.len())));
+        Self { phrases }
     }
 
     /// How many tokens the longest phrase that opens the span has.
     pub fn opening(&self, text: &Text, span: Range<usize>) -> Option<usize> {
         let tokens = text.tokens.get(span)?;
         let first = tokens.first()?.id;
-        let mut likely = self.0.iter().filter(|ids| ids.first() == Some(&first) && ids.len() <= tokens.len());
+        let from = self.phrases.partition_point(|ids| ids.first() < Some(&first));
+        let likely = self.phrases.get(from..)?.iter().take_while(|ids| ids.first() == Some(&first));
+        let mut likely = likely.filter(|ids| ids.len() <= tokens.len());
         likely.find(|ids| ids.iter().zip(tokens).all(|(id, token)| *id == token.id)).map(Vec::len)
+    }
+
+    pub fn is_all(&self, text: &Text, span: Range<usize>) -> bool {
+        self.opening(text, span.clone()) == Some(span.len())
+    }
+
+    /// Whether a phrase is in the span, other than as part of a name such as `next-app` or `at.example.com`.
+    pub fn is_in(&self, text: &Text, span: Range<usize>) -> bool {
+        let is_apart = |at: usize, end: usize| text.is(at, Kind::Glyph) || !(is_glued(text, at) || is_glued(text, end));
+        span.clone().any(|at| self.opening(text, at..span.end).is_some_and(|length| is_apart(at, at + length)))
     }
 
     pub fn closing(&self, text: &Text, span: Range<usize>) -> Option<usize> {
         let tokens = text.tokens.get(span)?;
         let last = tokens.last()?.id;
-        let mut likely = self.0.iter().filter(|ids| ids.last() == Some(&last) && ids.len() <= tokens.len());
-        likely.find(|ids| ids.iter().rev().zip(tokens.iter().rev()).all(|(id, token)| *id == token.id)).map(Vec::len)
+        let likely = self.phrases.iter().filter(|ids| ids.last() == Some(&last) && ids.len() <= tokens.len());
+        likely
+            .filter(|ids| ids.iter().rev().zip(tokens.iter().rev()).all(|(id, token)| *id == token.id))
+            .map(Vec::len)
+            .max()
     }
 }
 
-static OPENERS: LazyLock<Wording> = LazyLock::new(|| {
+pub static OPENERS: LazyLock<Wording> = LazyLock::new(|| {
     Wording::new(
         "please|pls|kindly|hey|hi|hello|ok|okay|can you|could you|would you|will you|por favor|hola|oye|puedes|podrías|\
          请|請|请问|請問|请你|麻烦|麻烦你|帮我|幫我|帮忙|你好",
     )
 });
 
-static CLOSERS: LazyLock<Wording> = LazyLock::new(|| {
+pub static CLOSERS: LazyLock<Wording> = LazyLock::new(|| {
     Wording::new(
         "please|pls|thanks|thank you|many thanks|thank you very much|for me|por favor|porfa|gracias|muchas gracias|\
          谢谢|謝謝|谢谢你|好吗|可以吗|吗|嗎|呢|吧|啊|呀",

@@ -32,6 +32,20 @@ pub struct Choice {
     /// From 0 to 1.
     pub score: f32,
     pub inputs: Inputs,
+    pub doubts: Doubts,
+}
+
+/// What speaks against acting on a choice, whatever its basis.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Doubts {
+    /// The request speaks of the keyword, and does not plainly order it.
+    pub is_mention: bool,
+    /// A slot for a name holds more than one, such as a time.
+    pub has_loose_value: bool,
+    /// Another clause, which asks for something else.
+    pub unserved: Option<String>,
+    /// A fixed word of the example that gave the inputs, for which the request has another.
+    pub replaced: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

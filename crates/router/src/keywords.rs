@@ -36,6 +36,7 @@ pub struct Found {
     pub span: Range<usize>,
     pub inputs: Inputs,
     pub is_strict: bool,
+    pub has_loose_value: bool,
 }
 
 impl Hit {
@@ -110,11 +111,14 @@ impl Keywords {
                             span: fit.span,
                             inputs: fit.inputs,
                             is_strict: fit.is_strict,
+                            has_loose_value: fit.has_loose_value,
                         }),
                     },
                     _ if is_negated => Hit { route, is_negated, ..Hit::default() },
                     Phrase::Name => Hit { route, name: Some(span), ..Hit::default() },
-                    &Phrase::Keyword { length } => keyword(Found { length, span, inputs: Vec::new(), is_strict: true }),
+                    &Phrase::Keyword { length } => {
+                        keyword(Found { length, span, inputs: Vec::new(), is_strict: true, has_loose_value: false })
+                    }
                 });
             }
         }

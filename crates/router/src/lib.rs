@@ -12,24 +12,28 @@ mod keywords;
 mod lexicon;
 mod literal;
 mod negation;
+mod order;
 mod phrases;
 mod postings;
 mod profile;
 mod ranking;
+mod replaced;
 mod request;
 mod router;
 mod similarity;
+mod slot;
 mod template;
 #[cfg(test)]
 mod tests;
 mod text;
 mod value;
+mod words;
 
-pub use decision::{Basis, Candidate, Choice, Decision, KeywordHit};
+pub use decision::{Basis, Candidate, Choice, Decision, Doubts, KeywordHit};
 pub use embeddings::Embeddings;
-pub use phrases::Phrases;
+pub use phrases::{Phrases, has_content};
 pub use router::Router;
-pub use template::slots;
+pub use template::{literals, slots};
 
 /// What the router knows of one skill. Keywords and examples may have slots, as in `weather in {CITY}`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -24,6 +24,7 @@ pub enum Strength {
     Name,
 }
 
+#[derive(Clone)]
 pub struct Match {
     pub route: usize,
     pub strength: Strength,
@@ -31,15 +32,33 @@ pub struct Match {
     pub basis: Basis,
     pub span: Range<usize>,
     pub inputs: Inputs,
+    pub has_loose_value: bool,
+}
+
+impl Match {
+    /// Whether its span holds nothing but the route's words and their values.
+    pub fn is_whole(&self) -> bool {
+        self.basis != Basis::Similarity
+    }
 }
 
 /// The best match of each route, strongest first.
 pub fn matches(routes: &[Route], request: &Request, hits: &[Hit], examples: &Examples) -> Vec<Match> {
-    let whole = |route, strength, basis, inputs| Match { route, strength, basis, span: request.core(), inputs };
+    let whole = |route, strength, basis, inputs| Match {
+        route,
+        strength,
+        basis,
+        span: request.core(),
+        inputs,
+        has_loose_value: false,
+    };
     let mut found: Vec<_> = hits.iter().filter_map(|hit| mentioned(routes.get(hit.route)?, request, hit)).collect();
     found.extend(examples.equal_to(request).map(|route| whole(route, Strength::Example, Basis::Template, Vec::new())));
     found.extend(examples.filled_by(request).into_iter().map(|(route, length, fit)| match fit.is_strict {
-        true => whole(route, Strength::Filled(length), Basis::Template, fit.inputs),
+        true => Match {
+            has_loose_value: fit.has_loose_value,
+            ..whole(route, Strength::Filled(length), Basis::Template, fit.inputs)
+        },
         false => whole(route, Strength::Mention(length), Basis::Similarity, fit.inputs),
     }));
     found.sort_by_key(|it| (it.route, Reverse(it.strength)));
@@ -60,7 +79,7 @@ pub fn is_firm(request: &Request, best: &Match, others: &[Match]) -> bool {
 
 fn mentioned(route: &Route, request: &Request, hit: &Hit) -> Option<Match> {
     let of = |strength, basis, span: &Range<usize>, inputs| {
-        Some(Match { route: hit.route, strength, basis, span: span.clone(), inputs })
+        Some(Match { route: hit.route, strength, basis, span: span.clone(), inputs, has_loose_value: false })
     };
     if let Some(name) = hit.name.as_ref().filter(|name| request.is_only(name)) {
         return of(Strength::Name, Basis::Template, name, Vec::new());
@@ -75,6 +94,7 @@ fn mentioned(route: &Route, request: &Request, hit: &Hit) -> Option<Match> {
         (true, true) => (Strength::Filled(found.length), Basis::Template),
     };
     of(strength, basis, &found.span, found.inputs.clone())
+        .map(|it| Match { has_loose_value: found.has_loose_value, ..it })
 }
 
 /// `time` is in many requests that are not for the skill of that name. Such a name, and that of a skill whose examples

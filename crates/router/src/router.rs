@@ -5,13 +5,15 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Route;
-use crate::decision::{Basis, Candidate, Choice, Decision, Inputs, KeywordHit};
+use crate::decision::{Basis, Candidate, Choice, Decision, Doubts, Inputs, KeywordHit};
 use crate::embeddings::Embeddings;
 use crate::examples::Examples;
 use crate::keywords::{Hit, Keywords};
 use crate::literal::{self, Match, Strength};
 use crate::negation::Polarity;
+use crate::order;
 use crate::ranking::{EMBEDDING, MOST_CANDIDATES, Ranking, SIMILARITY, Scale};
+use crate::replaced::replaced;
 use crate::request::Request;
 use crate::similarity::Similarity;
 use crate::template::{self, Fit, Template};
@@ -82,7 +84,7 @@ impl Router {
 
     /// The slots of this route's keywords and examples that the text fills.
     pub fn fill(&self, route: usize, text: &str) -> Inputs {
-        self.best_fit(route, &Request::new(text)).map(|fit| fit.inputs).unwrap_or_default()
+        self.best_fit(route, &Request::new(text), false).map(|(fit, _)| fit.inputs).unwrap_or_default()
     }
 
     fn hits(&self, request: &Request) -> Vec<Hit> {
@@ -97,14 +99,21 @@ impl Router {
         self.routes.get(route).map_or("", |route| &route.name)
     }
 
-    fn best_fit(&self, route: usize, request: &Request) -> Option<Fit> {
+    /// With the word of its template that the request replaces, if it does. See [`replaced`] for `anywhere`.
+    fn best_fit(&self, route: usize, request: &Request, anywhere: bool) -> Option<(Fit, Option<String>)> {
         let route = self.routes.get(route)?;
-        let templates = route.keywords.iter().chain(&route.examples).filter_map(|source| Template::parse(source));
-        let fits = templates.filter_map(|template| {
-            let fit = template.fit(request).map(|fit| (template.length, fit));
-            fit.or_else(|| template.align(request).map(|fit| (0, fit))).filter(|(_, fit)| !fit.is_negated)
+        let fits = route.keywords.iter().chain(&route.examples).filter_map(|source| {
+            let template = Template::parse(source)?;
+            let fit = template.fit(request).map(|fit| (template.length, fit, None)).or_else(|| {
+                let fit = template.align(request)?;
+                let word = replaced(route, source, request.text.source, &fit.inputs, anywhere);
+                Some((0, fit, word))
+            });
+            fit.filter(|(_, fit, _)| !fit.is_negated)
         });
-        fits.min_by_key(|(length, fit)| Reverse((fit.inputs.len(), fit.is_strict, *length))).map(|(_, fit)| fit)
+        let best =
+            fits.min_by_key(|(length, fit, word)| Reverse((fit.inputs.len(), fit.is_strict, *length, word.is_none())));
+        best.map(|(_, fit, word)| (fit, word))
     }
 
     fn decide(&self, text: &str, embedded: Option<Vec<f32>>) -> Decision {
@@ -148,13 +157,24 @@ impl Router {
     fn by_match(&self, request: &Request, best: &Match, others: &[Match]) -> Decision {
         let (name, words) = (self.name(best.route), request.excerpt(&best.span));
         let mut is_firm = best.basis != Basis::Similarity && literal::is_firm(request, best, others);
-        let mut inputs = best.inputs.clone();
+        let (mut found, mut replaced) = (best.clone(), None);
         if best.basis != Basis::Template
-            && let Some(fit) = self.best_fit(best.route, request).filter(|fit| fit.inputs.len() > inputs.len())
+            && let Some((fit, word)) =
+                self.best_fit(best.route, request, true).filter(|(fit, _)| fit.inputs.len() > best.inputs.len())
         {
             is_firm &= fit.is_strict;
-            inputs = fit.inputs;
+            if fit.is_strict {
+                found.span = fit.span;
+            }
+            (found.inputs, found.has_loose_value, replaced) = (fit.inputs, fit.has_loose_value, word);
         }
+        let unserved = (best.basis != Basis::Template).then(|| order::further(request, &found, others)).flatten();
+        let doubts = Doubts {
+            is_mention: !order::is_order(request, &found),
+            has_loose_value: found.has_loose_value,
+            unserved: unserved.map(|span| request.excerpt(&span)),
+            replaced,
+        };
         let reason = match (best.basis, best.strength) {
             _ if !is_firm => format!(
                 "The request has \"{words}\", which points to `{name}`, but it can be read in more than one way."
@@ -168,7 +188,7 @@ impl Router {
         let rivals = others.iter().map(|it| Candidate { route: it.route, score: OUTRANKED });
         let candidates = [Candidate { route: best.route, score }].into_iter().chain(rivals).take(MOST_CANDIDATES);
         Decision {
-            choice: Some(Choice { route: best.route, basis, score, inputs }),
+            choice: Some(Choice { route: best.route, basis, score, inputs: found.inputs, doubts }),
             candidates: candidates.collect(),
             reason,
         }
@@ -188,12 +208,9 @@ impl Router {
 
     fn guess(&self, request: &Request, candidates: &[Candidate], scale: &Scale, basis: Basis) -> Option<Choice> {
         let &Candidate { route, score } = candidates.first().filter(|best| best.score >= scale.needed)?;
-        Some(Choice {
-            route,
-            basis,
-            score,
-            inputs: self.best_fit(route, request).map(|fit| fit.inputs).unwrap_or_default(),
-        })
+        let fit = self.best_fit(route, request, basis != Basis::Embedding);
+        let (inputs, replaced) = fit.map(|(fit, word)| (fit.inputs, word)).unwrap_or_default();
+        Some(Choice { route, basis, score, inputs, doubts: Doubts { replaced, ..Doubts::default() } })
     }
 
     /// Those whose keywords are only there negated, and those that the refused words would have asked for.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::clause::{closing_start, core, is_glued, is_punctuation};
 use crate::decision::Inputs;
 use crate::request::Request;
+use crate::slot::Takes;
 use crate::text::{Kind, Text, Token};
 use crate::value::{self, Value};
 
@@ -35,7 +36,7 @@ fn split(template: &str) -> (Vec<(&str, &str)>, &str) {
 }
 
 /// The text around the slots.
-fn literals(template: &str) -> impl Iterator<Item = &str> {
+pub fn literals(template: &str) -> impl Iterator<Item = &str> {
     let (parts, last) = split(template);
     parts.into_iter().map(|(before, _)| before).chain([last])
 }
@@ -69,7 +70,7 @@ pub fn without_slots<'a>(template: &'a str, text: &mut Text<'a>) {
 }
 
 pub struct Template {
-    names: Vec<String>,
+    slots: Vec<(String, Takes)>,
     /// One more than there are slots. Any may be empty.
     literals: Vec<Vec<Token>>,
     /// For each of those, whether it starts and ends in one word with a slot, as in `{name}.example.com`.
@@ -85,6 +86,7 @@ pub struct Fit {
     pub is_negated: bool,
     /// Every value is there, can be read in only one way, and has no clause or negation hanging on it.
     pub is_strict: bool,
+    pub has_loose_value: bool,
 }
 
 /// Punctuation and quotes, which a request may add or leave out.
@@ -112,7 +114,7 @@ impl Template {
             [index != 0 && literal.starts_with(is_sign), index != last && literal.ends_with(is_sign)]
         };
         Some(Self {
-            names: parts.iter().map(|(_, name)| (*name).to_owned()).collect(),
+            slots: parts.iter().map(|(_, name)| ((*name).to_owned(), Takes::of(name))).collect(),
             literals: literals(source).enumerate().map(tokens).collect(),
             joins: literals(source).enumerate().map(joins).collect(),
             length: literals(source).map(|literal| literal.trim().chars().count() as u32).sum(),
@@ -163,8 +165,9 @@ impl Template {
             span: before.clone(),
             is_negated: request.is_negated(before.start),
             is_strict: true,
+            has_loose_value: false,
         };
-        for (index, (name, literal)) in self.names.iter().zip(rest).enumerate() {
+        for (index, ((name, takes), literal)) in self.slots.iter().zip(rest).enumerate() {
             let is_last = index + 1 == rest.len();
             let start = if before.is_empty() { before.end.max(core.start) } else { before.end };
             let after = match literal.is_empty() {
@@ -173,7 +176,8 @@ impl Template {
                 true => value::piece_end(request, start).map(|end| end..end)?,
             };
             let is_leading = index == 0 && head.is_empty();
-            let Value { span, text, is_clean } = value::cut(request, start..after.start, is_leading)?;
+            let Value { span, text, is_clean, is_loose } = value::cut(request, start..after.start, is_leading, *takes)?;
+            fit.has_loose_value |= is_loose;
             if is_leading {
                 fit.span.start = span.start;
                 fit.is_negated = request.is_negated(span.start) || request.is_negated(after.start);

@@ -6,13 +6,20 @@ use std::sync::LazyLock;
 use crate::clause::{Wording, is_glued, is_joint, is_punctuation, is_stop, stands_alone};
 use crate::negation::negator;
 use crate::request::Request;
+use crate::slot::Takes;
 use crate::text::{Kind, Text};
+use crate::words::{CHANGES, LATER, LOOK_UPS, NOW, QUESTIONS, STATEMENTS, SUBJECTS};
+
+/// An item of a list has at most this many tokens.
+const LONGEST_ITEM: usize = 4;
 
 pub struct Value<'a> {
     pub span: Range<usize>,
     pub text: &'a str,
     /// No other clause and no negation stood where the value does.
     pub is_clean: bool,
+    /// It is more than the name that its slot takes.
+    pub is_loose: bool,
 }
 
 /// How a request gets to its point. A slot that opens a template has no word of its own to start after.
@@ -23,15 +30,12 @@ static LEAD_INS: LazyLock<Wording> = LazyLock::new(|| {
     )
 });
 
-/// Times that may follow a name or an address and are no part of it.
-static NOW: LazyLock<Wording> = LazyLock::new(|| Wording::new("now|right now|today|ahora|hoy|今天|现在"));
-static LATER: LazyLock<Wording> = LazyLock::new(|| Wording::new("tomorrow|tonight|later|mañana|明天|后天|今晚"));
-
 /// The value among these tokens: their last clause for a slot that opens its template, else their first.
 pub fn cut<'a>(
     request: &Request<'a>,
     Range { mut start, mut end }: Range<usize>,
     is_leading: bool,
+    takes: Takes,
 ) -> Option<Value<'a>> {
     let text = &request.text;
     let is_attached = |at: usize| text.tokens.get(at).is_some_and(|token| !token.is_spaced());
@@ -53,16 +57,25 @@ pub fn cut<'a>(
         is_clean &= !(start..end).any(|at| breaks(&at));
     } else if let Some(joint) = (start..end).find(breaks) {
         is_clean = false;
-        if joint > start && !is_name(text, start, joint, end) {
-            end = joint;
+        if joint > start {
+            end = list_end(text, (joint..end).filter(breaks), end);
         }
     }
-    for (times, is_at_once) in [(&NOW, true), (&LATER, false)] {
+    if (text.word(start), text.word(start + 1)) == ("一", "下") {
+        start += 2; // It softens the verb before it.
+    }
+    for (times, is_at_once) in [(&NOW, true), (&LATER, false)].into_iter().filter(|_| takes == Takes::Name) {
+        if let Some(length) = times.opening(text, start..end).filter(|_| is_leading && text.is(start, Kind::Glyph)) {
+            start += length + usize::from(text.word(start + length) == "的");
+            is_clean &= is_at_once;
+        }
         if let Some(length) = times.closing(text, start..end)
-            && is_name_or_address(text, start..end - length)
+            && start < end - length
             && !is_glued(text, end - length)
+            && (is_name_or_address(text, start..end - length) || (is_at_once && end == request.core().end))
         {
             end -= length;
+            end -= (start..end).rev().take_while(|&at| is_punctuation(text.word(at))).count();
             is_clean &= is_at_once;
         }
     }
@@ -70,9 +83,13 @@ pub fn cut<'a>(
     if end > start && (text.word(end), text.word(end + 1)) == (":", ":") {
         end += 2; // As in `2001:db8::`.
     }
-    let inner = if request.quotes().contains(&(start..end)) { start + 1..end - 1 } else { start..end };
-    let typed = text.typed(inner);
-    (!typed.is_empty()).then_some(Value { span: start..end, text: typed, is_clean })
+    let is_quoted = request.quotes().contains(&(start..end));
+    let typed = text.typed(if is_quoted { start + 1..end - 1 } else { start..end });
+    if typed.is_empty() {
+        return None;
+    }
+    is_clean &= is_quoted || !takes.is_unsaid(text, start..end);
+    Some(Value { span: start..end, text: typed, is_clean, is_loose: !is_quoted && takes.is_exceeded(text, start..end) })
 }
 
 /// Where the word, host name or quoted value that starts here ends.
@@ -88,9 +105,19 @@ fn is_break(text: &Text, at: usize) -> bool {
     (is_joint(text, at) && !is_abbreviation) || is_aside || negator(text, at).is_some()
 }
 
-/// "Trinidad and Tobago" and "Paris, France" are kept whole, though not trusted.
-fn is_name(text: &Text, start: usize, joint: usize, end: usize) -> bool {
-    matches!(text.word(joint), "," | "and" | "y" | "&") && (start..end).all(|at| at == joint || is_title(text, at))
+/// The first joint that does more than list another item. "Salt and pepper" is kept whole, though not trusted.
+fn list_end(text: &Text, joints: impl Iterator<Item = usize>, end: usize) -> usize {
+    let mut joints = joints.peekable();
+    while let Some(joint) = joints.next() {
+        let item = joint + 1..joints.peek().copied().unwrap_or(end);
+        let lists = matches!(text.word(joint), "," | "、" | "and" | "or" | "y" | "o" | "&");
+        let openers = [&CHANGES, &LOOK_UPS, &SUBJECTS, &QUESTIONS, &STATEMENTS, &NOW, &LATER];
+        let is_clause = openers.iter().any(|words| words.opening(text, item.clone()).is_some());
+        if !lists || is_clause || item.is_empty() || item.len() > LONGEST_ITEM {
+            return joint;
+        }
+    }
+    end
 }
 
 fn is_title(text: &Text, at: usize) -> bool {

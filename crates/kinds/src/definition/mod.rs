@@ -5,6 +5,7 @@ mod modes;
 mod read;
 mod review;
 mod schema;
+mod slots;
 #[cfg(test)]
 mod tests;
 mod tools;

@@ -206,6 +206,7 @@ impl Body for Definition {
 
     fn findings(&self, environment: Option<&dyn Environment>) -> Vec<Finding> {
         let mut findings: Vec<_> = self.notes.iter().map(|note| self.finding("definition", note)).collect();
+        findings.extend(self.stray_slots().iter().map(|note| self.finding("definition", note)));
         if let Some(environment) = environment {
             let schemas = [("parameters", Some(self.input_schema())), ("output_schema", self.output.as_ref())];
             for (key, cause) in schemas.into_iter().filter_map(|(key, schema)| Some((key, schema?.fault()?))) {

@@ -1,5 +1,6 @@
 //! From a request to a skill and its inputs, by the cheapest step that can tell.
 
+mod actions;
 mod inputs;
 mod model;
 
@@ -9,8 +10,8 @@ pub use inputs::{Plan, plan};
 use serde::Serialize;
 use skillfile_lang::body::Boxed;
 use skillfile_lang::{Map, Text};
-pub use skillfile_router::KeywordHit;
-use skillfile_router::{Basis, Decision, Embeddings, Route, Router};
+use skillfile_router::{Basis, Decision, Doubts, Embeddings, Router};
+pub use skillfile_router::{KeywordHit, Route};
 
 /// The two steps that cost something. Each gives `None` if it has no model.
 pub trait Advisers: Sync {
@@ -57,12 +58,20 @@ pub struct Routed {
     /// The best first.
     pub candidates: Vec<Candidate>,
     pub reason: String,
-    /// No keyword or example of its author's says that this request is for it.
+    /// No keyword or example of its author's says that this request is for it, or it is no plain order for a change.
     #[serde(rename = "guess")]
     pub is_guess: bool,
     /// The inputs that it needs and the request does not give.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<Text>,
+    /// A further clause of the request, which this skill does not serve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unserved: Option<String>,
+    #[serde(skip)]
+    doubts: Doubts,
+    /// Why a run would answer another request than this one.
+    #[serde(skip)]
+    misfit: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -144,6 +153,9 @@ impl Routing {
             reason: std::mem::take(&mut decision.reason),
             is_guess: false,
             missing: Vec::new(),
+            unserved: None,
+            doubts: Doubts::default(),
+            misfit: None,
         };
         let is_firm = |basis| matches!(basis, Basis::Template | Basis::Keyword);
         match decision.choice.take().filter(|choice| is_firm(choice.basis) || advisers.takes_guesses()) {
@@ -156,7 +168,7 @@ impl Routing {
                 };
                 routed.is_guess = !is_firm(choice.basis);
                 (routed.skill, routed.score) = (Some(self.name(choice.route).into()), rounded(choice.score));
-                routed.inputs = slots(choice.inputs);
+                (routed.inputs, routed.doubts) = (slots(choice.inputs), choice.doubts);
             }
             None if has_words && advisers.can_ask() => match Box::pin(self.by_model(text, &decision, advisers)).await {
                 Ok(Some(route)) => {

@@ -12,12 +12,37 @@ use crate::context::{Language, fill};
 use crate::definition::Records;
 use crate::reply::Reply;
 
+async fn step(world: &dyn World, key: &str, request: &RecordRequest) -> Result<Value, Failure> {
+    let may_mutate = request.action != RecordAction::Query;
+    world.perform(Step { key, may_mutate }, &Effect::Records(request.clone())).await
+}
+
+/// Returns the request as it was served: a key that no record has stands for the only one that differs just in case.
+async fn perform(world: &dyn World, mut request: RecordRequest) -> Result<(RecordRequest, Value), Failure> {
+    let found = step(world, "records", &request).await?;
+    let has_key = matches!(request.action, RecordAction::Update | RecordAction::Delete);
+    let Some((field, key)) = request.values.iter_mut().next().filter(|_| has_key && found == Value::Null) else {
+        return Ok((request, found));
+    };
+    let all =
+        step(world, "records.all", &RecordRequest { action: RecordAction::Query, values: Map::default() }).await?;
+    let (all, wanted) = (all.to_list(), key.to_text().to_lowercase());
+    let keys = all.iter().flat_map(|list| list.items()).filter_map(|record| record.get(field));
+    let alike: Vec<_> = keys.filter(|it| it.to_text().to_lowercase() == wanted).collect();
+    match alike.split_first().filter(|(first, rest)| rest.iter().all(|it| it == *first)) {
+        Some((&first, _)) => *key = first.clone(),
+        None => return Ok((request, found)),
+    }
+    let found = step(world, "records.alike", &request).await?;
+    Ok((request, found))
+}
+
 impl Records {
     pub(super) async fn answer(&self, world: &dyn World, inputs: &Map) -> Result<Reply, Failure> {
         let language = Language::of(world.context());
         let request = self.request(inputs, language)?;
-        let (RecordRequest { action, values }, effect) = (&request, Effect::Records(request.clone()));
-        let found = world.perform(Step { key: "records", may_mutate: *action != RecordAction::Query }, &effect).await?;
+        let (RecordRequest { action, values }, found) = perform(world, request).await?;
+        let values = &values;
         let key = values.values().next().map(Value::to_text).unwrap_or_default();
         let say = |wordings, what: &str| language.say(wordings, &[&self.label, what]);
         let reply = match (action, found) {

@@ -1,6 +1,7 @@
 mod embeddings;
 mod keywords;
 mod negation;
+mod orders;
 mod similarity;
 mod slots;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use advisers::Models;
 use parking_lot::Mutex;
-use skillfile_kinds::routing::{Plan, Routed, Routing, plan, route_of};
+use skillfile_kinds::routing::{Plan, Route, Routed, Routing, plan, route_of};
 use skillfile_lang::body::SkillContext;
 use skillfile_lang::{Map, Text};
 
@@ -55,6 +55,9 @@ impl Runtime {
         };
         if let Some(entry) = routed.skill.as_ref().and_then(|name| self.find(name)) {
             plan(&mut routed, &ask.text, &self.as_tool(&entry).await.parameters, entry.current.definition.as_deref());
+            if !routed.is_guess && routed.is_unsure() && self.may_change(&entry.name, Some(&routed.inputs)).await {
+                routed.weigh_as_change();
+            }
         }
         Ok(routed)
     }
@@ -71,7 +74,10 @@ impl Runtime {
 
     /// The run that [`Self::handle`] would make, or why it would make none.
     pub async fn request_for(&self, ask: &Ask) -> Result<(Routed, std::result::Result<Request, String>)> {
-        let routed = self.route(ask).await?;
+        let mut routed = self.route(ask).await?;
+        if self.default_agent(ask).is_some() {
+            routed.abstain_if_unfit();
+        }
         let request = |name: &str, inputs| Request {
             subject: Subject::Stored(name.to_owned()),
             inputs,
@@ -89,6 +95,9 @@ impl Runtime {
             }
             return Ok((routed, Ok(request(agent, Map::from_iter([(Text::from("task"), ask.text.as_str().into())])))));
         }
+        if routed.skill.is_none() && ask.door != Door::A2a {
+            routed.reason += &self.uncleared_match(&ask.text).await.unwrap_or_default();
+        }
         let name = routed.skill.clone().unwrap_or_default();
         let mutates = routed.is_guess && self.may_change(&name, Some(&routed.inputs)).await;
         let request = match routed.decide(|| mutates) {
@@ -96,6 +105,16 @@ impl Runtime {
             Plan::Hold(reason) => Err(reason),
         };
         Ok((routed, request))
+    }
+
+    /// A sentence on the Draft, or other skill that may not run, whose own words the request has.
+    async fn uncleared_match(&self, text: &str) -> Option<String> {
+        let (_, entries) = self.listed();
+        let uncleared = || entries.iter().filter(|entry| entry.clearance.is_err());
+        let routing = Routing::new(uncleared().map(|entry| route_for(entry)).collect());
+        let routed = routing.route(text, &()).await;
+        let entry = uncleared().find(|entry| routed.skill.as_ref() == Some(&entry.name) && !routed.is_guess)?;
+        Some(format!(" `{}` matches it, but may not run: {}.", entry.name, entry.clearance.as_ref().err()?))
     }
 
     fn default_agent(&self, ask: &Ask) -> Option<&str> {
@@ -119,15 +138,12 @@ impl Runtime {
         let is_wanted = |it: &&Arc<Entry>| {
             it.is_offered() && (!is_published || self.settings().a2a_skills.iter().any(|name| it.name == **name))
         };
-        let routes = entries.iter().filter(is_wanted).map(|entry| {
-            let headers = &entry.current.skill.headers;
-            route_of(
-                &entry.name,
-                headers.description.as_deref().unwrap_or_default(),
-                &headers.keywords,
-                &headers.examples,
-            )
-        });
+        let routes = entries.iter().filter(is_wanted).map(|entry| route_for(entry));
         Ok(built.insert((generation, Arc::new(Routing::new(routes.collect())))).1.clone())
     }
+}
+
+fn route_for(entry: &Entry) -> Route {
+    let headers = &entry.current.skill.headers;
+    route_of(&entry.name, headers.description.as_deref().unwrap_or_default(), &headers.keywords, &headers.examples)
 }

@@ -70,6 +70,7 @@ impl Route {
         let mut lines = vec![routed.skill.as_deref().unwrap_or("No skill").to_owned(), format!("  {}", routed.reason)];
         lines.extend(routed.inputs.iter().map(|(name, value)| format!("  {name} = {}", value.to_text())));
         lines.extend(routed.missing.iter().map(|name| format!("  {name} is missing")));
+        lines.extend(routed.unserved.iter().map(|rest| format!("  \"{rest}\" is not served")));
         lines.extend(nearest(&routed).map(|nearest| format!("  {nearest}")));
         lines.iter().try_for_each(output::say)
     }
@@ -134,6 +135,10 @@ impl Handle {
         if self.json {
             output::print_json(&Handled { routed: &routed, executed: true, result: Some(&ran), held: None })?;
         } else {
+            if routed.is_guess && routed.skill.as_ref() == Some(&entry.name) {
+                output::note(&format!("Ran `{}` on a guess. {}", entry.name, routed.reason));
+            }
+            routed.unserved.iter().for_each(|rest| output::warn(&format!("nothing was done about \"{rest}\"")));
             ran.print(&entry.current.skill)?;
             ran.cost().filter(|_| entry.current.kind() == "subagent").into_iter().for_each(|cost| output::note(&cost));
         }
