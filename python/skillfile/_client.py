@@ -12,23 +12,25 @@ def _field(thing: Any, name: str, kind: Any = object) -> Any:
     return value if isinstance(value, kind) else None
 
 
-def _unknown_fields(thing: Any) -> dict[str, Any]:
-    """Some providers need these sent back, such as the signature of a thought."""
-    return dict(_field(thing, "model_extra", dict) or {})
+def _as_sent(thing: Any) -> dict[str, Any]:
+    """Some providers need their own fields back, such as the signature of a thought."""
+    fields = thing.model_dump(exclude_unset=True) if hasattr(type(thing), "model_fields") else thing
+    return fields if isinstance(fields, dict) else {}
 
 
 def _arguments(given: Any) -> str:
     """Models write on after the object at times."""
     if isinstance(given, str):
         with suppress(ValueError):
-            given = json.JSONDecoder().raw_decode(given, given.index("{"))[0]
+            start = given.index("{")
+            return given[start : json.JSONDecoder().raw_decode(given, start)[1]]
     return json.dumps(given if isinstance(given, dict) else {}, ensure_ascii=False)
 
 
 def _call(call: Any) -> dict[str, Any]:
     function = _field(call, "function")
     about = {"name": _field(function, "name", str), "arguments": _arguments(_field(function, "arguments"))}
-    return _unknown_fields(call) | {"id": _field(call, "id", str), "type": "function", "function": about}
+    return _as_sent(call) | {"id": _field(call, "id", str), "type": "function", "function": about}
 
 
 async def complete(context: SkillContext, **request: Any) -> dict[str, Any]:
@@ -36,7 +38,7 @@ async def complete(context: SkillContext, **request: Any) -> dict[str, Any]:
     response = await context.llm_client.chat.completions.create(**{"model": context.llm_model, **request})
     choice, usage = _field(response, "choices")[0], _field(response, "usage")
     said = _field(choice, "message")
-    message = _unknown_fields(said) | {"role": "assistant", "content": _field(said, "content", str | list)}
+    message = _as_sent(said) | {"role": "assistant", "content": _field(said, "content", str | list)}
     if calls := _field(said, "tool_calls", list | tuple):
         message["tool_calls"] = [_call(call) for call in calls]
     if refusal := _field(said, "refusal", str):

@@ -27,6 +27,7 @@ from typing import (
 from uuid import UUID
 
 from ._jobs import call_aside
+from ._native import Definition, SkillfileError, builtin_rules
 from ._values import listed, wrong_type
 
 Schema = dict[str, Any]
@@ -38,6 +39,7 @@ _FORMATS = {datetime.datetime: "date-time", datetime.date: "date", datetime.time
 _SECTION = re.compile(
     r"^(Args|Arguments|Parameters|Params|Returns|Raises|Yields):?\n|^:(param|returns?|raises)\b", re.M
 )
+_SCHEMA_RULE = [place for place, (name, _, _) in enumerate(builtin_rules()) if name == "full_params_schema"]
 _JSON_TYPES: dict[str, Any] = {**{name: kind for kind, name in _SCALARS.items()}, "array": list, "object": dict}
 
 
@@ -191,6 +193,16 @@ class Function:
 
     def about(self) -> dict[str, Any]:
         return {"name": self.name, "description": self.description, "parameters": self.parameters}
+
+    def check(self, arguments: dict[str, Any]) -> None:
+        """For a caller that has not held the arguments to the schema."""
+        for _, is_error, message, _ in self._definition.check(_SCHEMA_RULE, arguments, None):
+            if is_error:
+                raise SkillfileError(message)
+
+    @functools.cached_property
+    def _definition(self) -> Definition:
+        return Definition({"name": "function", "type": "native", "parameters": self.parameters})
 
     def call(self, arguments: dict[str, Any]) -> Any:
         """The result, or an awaitable of it."""

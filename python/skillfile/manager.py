@@ -254,7 +254,7 @@ class SkillManager:
         return HandleResult(source, match)
 
     async def _route(self, text: str, asking: SkillContext | None) -> Any:
-        handlers = {"choose": lambda prompt: ask(asking, prompt, max_tokens=50, temperature=0)} if asking else {}
+        handlers = {"choose": lambda prompt: ask(asking, prompt, max_tokens=50, temperature=0.0)} if asking else {}
         return await drive(self._catalogue.route(text, asking is not None), handlers)
 
 

@@ -162,9 +162,10 @@ class Runtime:
 
     async def _see_through(self, job: Job) -> Run:
         def call(connector: str, tool: str, arguments: dict[str, Any]) -> Any:
-            if tool not in self._functions[connector]:
+            if (function := self._functions[connector].get(tool)) is None:
                 raise SkillfileError(f"there is no function `{tool}`")
-            return self._functions[connector][tool].call_without_blocking(arguments)
+            function.check(arguments)
+            return function.call_without_blocking(arguments)
 
         self._running += 1
         try:

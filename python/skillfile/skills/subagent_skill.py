@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import weakref
 from contextvars import ContextVar
 from itertools import dropwhile
@@ -12,6 +13,7 @@ from .._native import SkillfileError
 from .._values import logger, plain
 from ..core.context import SkillContext
 from ..core.locale import get_lang_name
+from ..io.loader import load_config
 from ..models.schemas import ResultStatus, SkillResult, SkillType
 from ..tools.builtin import CLOCK, current_time
 from .defined import DefinedSkill
@@ -41,6 +43,12 @@ class SubagentSkill(DefinedSkill):
     def from_config(cls, config: dict[str, Any], source_file: str = "") -> Self:
         """The same as calling the class."""
         return cls(config, source_file)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file as a subagent, whatever its `type`."""
+        skill = super().from_file(path)
+        return skill if skill._about["kind"] == "subagent" else cls(load_config(path), os.fspath(path))
 
     def _keys(self, config: dict[str, Any]) -> dict[str, Any]:
         return config | {"type": "subagent"}
