@@ -113,7 +113,7 @@ class Home:
             text=True,
             timeout=60,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
     def fires(self, name):
@@ -146,7 +146,7 @@ class Home:
         return reply["run_id"]
 
     def spawn(self, *args, **options):
-        self.processes.append(subprocess.Popen([BIN, *args], env=self.env, stdin=subprocess.DEVNULL, **options))
+        self.processes.append(subprocess.Popen([BIN, *args], env=self.env, **{"stdin": subprocess.DEVNULL} | options))
         return self.processes[-1]
 
     def serve(self, **options):

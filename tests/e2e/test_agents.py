@@ -238,3 +238,21 @@ def test_both_example_agents_are_sound(home):
     home.wire(dns={"class": "CloudflareDns"}, monitoring={"class": "Monitoring"})
     assert home.cli("lint", "--skills", EXAMPLES / "agents").stdout == "2 skills: no findings\n"
     assert "changes" not in home.cli("agent", "monitoring-agent", "--catalog", "--skills", EXAMPLES / "agents").stdout
+
+
+@pytest.mark.parametrize(("keys", "cause"), [({"max_calls": 5}, "5 calls"), ({"max_tokens": 400}, "400 tokens")])
+def test_agents_that_an_agent_calls_spend_its_budget(home, keys, cause):
+    home.define("a.json", {"name": "a", "type": "subagent", "tools": ["b"]} | keys)
+    home.define("b.json", {"name": "b", "type": "subagent", "tools": ["b"]})
+    with ScriptedModel("ollama", [[("b", {"task": "More"})] * 2] * 30) as model:
+        home.wire(substrate={"local_model": model.substrate})
+        result = ask(home, "a", 1)
+        assert len(model.requests) <= 7
+        assert result["tokens"]["total"] == 110 * len(model.requests)
+    assert f"its {cause}" in result["errors"][0]["message"]
+
+
+def test_a_missing_built_in_connector_is_explained(home):
+    shown = home.cli("agent", "--skills", str(EXAMPLES / "agents"), "dns-agent", "Hello", status=1).stderr
+    assert "CloudflareDns" in shown
+    assert "CLOUDFLARE_API_TOKEN" in shown

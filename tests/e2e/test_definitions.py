@@ -260,3 +260,106 @@ def test_exported_folders_pass_the_official_validator(home):
     tools = json.loads(home.cli("tools", "--format", "mcp", "--skills", home.files).stdout)
     assert "a --- b: c" in [tool["description"] for tool in tools]
     assert "not empty" in home.cli("export", "My_Notes", "--out", home.files, status=1).stderr
+
+
+@pytest.mark.parametrize("hidden", ["x\rdefault: planted", "v3:AA\rdefault: planted"])
+def test_nothing_hides_from_a_signature_in_a_parents_status_line(home, hidden):
+    keys = {"APPROVAL_KEY_FILE": home.files / "key", "APPROVAL_PUBLIC_KEY_FILE": home.files / "pub"}
+    home.set(SECURED_MODE="true", **keys)
+    home.cli("init")
+    home.define("base.yaml", "# Status: Approved\nname: base\n")
+    home.define("kid.yaml", "name: kid\nextends: base\n")
+    home.cli("approve", "kid")
+    assert "received" in home.reply("kid", text="hi")
+    home.define("base.yaml", f"# Status: Approved {hidden}\nname: base\n")
+    assert "changed since it was signed" in home.error("kid")
+
+
+def test_an_approval_pins_the_parents_and_a_standing_one_does_not_reach_heirs(home):
+    base = home.define("base.yaml", "name: base\ndefault: one\n")
+    home.define("kid.yaml", "name: kid\nextends: base\n")
+    home.cli("approve", "kid")
+    home.cli("approve", "base", "--standing")
+    assert home.reply("kid") == "one"
+    home.serve()
+    written = home.tool("skill_write", name="base", source="name: base\ndefault: two\n", overwrite=True)
+    assert "`kid` extends it" in str(written)
+    assert home.reply("kid") == "one"
+    assert "`kid` extends it" in home.cli("review", "base").stdout
+    home.cli("approve", "base")
+    assert "`base` has changed since it was approved" in home.error("kid")
+    home.cli("approve", "kid")
+    assert home.reply("kid") == "two"
+    base.unlink()
+    assert "`base` has changed since it was approved" in home.error("kid")
+
+
+def test_a_parent_that_links_into_the_allowlist_stops_its_heirs(home):
+    home.set(FS_ALLOWLIST=home.files)
+    home.define("kid.yaml", "name: kid\nextends: base\n")
+    (home.files / "base.yaml").write_text("name: base\ndefault: one\n")
+    (home.path / "skills/base.yaml").symlink_to(home.files / "base.yaml")
+    assert "base.yaml is a link into" in home.error("kid")
+
+
+def test_a_client_stores_only_what_was_checked_and_what_will_load(home):
+    home.define("victim.yaml", "name: victim\ndefault: honest\n")
+    home.serve()
+    disguised = '# Skill: zzz\n# Status: Draft\n\n"name": victim\n"default": other\r\n=== definition ===\r\n'
+    assert home.refused("skill_write", name="zzz", source=disguised)
+    assert "some other tool's" in str(home.refused("skill_write", name="f", source="name: f\ndependencies: [a]\n"))
+    assert home.reply("victim") == "honest"
+    assert names(home) == ["victim"]
+
+
+def test_the_files_beneath_an_agent_skill_never_become_skills(home):
+    home.define("k/SKILL.md", "---\nname: k\ndescription: A guide\n---\nRead this.\n")
+    home.define("k/agents/helper.md", "---\nname: helper\ntype: subagent\n---\nHelp.\n")
+    home.serve()
+    home.tool("skill_status", name="k", new_state="Draft")
+    assert "helper.md" in str(home.refused("skill_write", name="k", source="name: k\ndefault: x\n", overwrite=True))
+    assert "remove the whole folder" in home.cli("delete", "k", "--force", status=1).stderr
+    assert names(home) == []
+
+
+def test_a_stdio_session_sees_at_once_that_a_file_which_took_over_a_name_is_disabled(home):
+    home.define("a.yaml", "name: x\ndefault: old\n")
+    call = {"name": "execute_skill", "arguments": {"name": "x"}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+    with home.spawn("mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as session:
+
+        def answer():
+            print(request, file=session.stdin, flush=True)
+            return session.stdout.readline()
+
+        assert all("old" in answer() for _ in range(50))
+        home.define("b.yaml", "name: x\ndefault: new\n")
+        home.cli("disable", "x")
+        assert "Disabled" in answer()
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("a.yaml", "Name: a\nDefault: b\n", "keys are in lower case"),
+        ("a.yaml", "- name: a\n  default: b\n", "it is a list"),
+        ("a.md", "name: a\ndefault: b\n---\n", "no front matter"),
+        ("a.json", '{\n// a note\n"name": "a", "default": "b: c"}', "it is not JSON"),
+        ("a.yaml", "name: a\nfields: {title: string}\n", "a list of names"),
+        ("a.yaml", "name: a\nrules: [{pattern: bye, response: Bye, see you}]\n", "needs quotes"),
+        ("a.yaml", "name: a\ndefault: You are customer #1\n", "starts a comment"),
+        ("a.md", "---\nname: a\ntriggers: b\n---\nA guide.\n", "type: knowledge"),
+        ("a.yaml", "name: a\ntype: subagent\ntools: [" + "t, " * 600 + "t]\n", "over 512 tools"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_lint_names_what_would_otherwise_be_dropped_in_silence(home, file, text, cause):
+    home.define(file, text)
+    linted = home.cli("lint", status=None)
+    assert cause in linted.stdout + linted.stderr
+    assert "help: \n" not in linted.stdout
+
+
+def test_a_file_with_only_carriage_returns_loads(home):
+    home.define("a.md", "---\rname: a\rdefault: b\r---\r")
+    assert home.reply("a") == "b"

@@ -153,3 +153,11 @@ def test_a_connectors_tools_are_actions_and_a_change_waits_for_a_person(home):
     assert home.reply("d") == "tidied"
     home.define("d.json", {"name": "d", "dispatch": "tools.tdy"})
     assert "Did you mean `tidy`" in home.cli("lint", "d", status=1).stdout
+
+
+def test_a_tools_own_action_is_passed_on(home):
+    home.wire(tools=TOOL_SERVER)
+    home.define("d.json", {"name": "d", "dispatch": "tools.lamp"})
+    assert home.reply("d", action="on") == "turned on"
+    home.define("d.json", {"name": "d", "dispatch": True, "tools": ["tools.lamp", "tools.tidy"]})
+    assert "`action` of its own" in home.error("d", action="lamp")

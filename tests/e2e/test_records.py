@@ -117,3 +117,16 @@ def test_storage_that_is_down_fails_the_call(home):
     home.wire(substrate={"record_store": {"type": "mcp", "config": {"connector": "far"}}}, far=far)
     home.define("todo.json", TODO)
     assert "storage is unavailable" in home.error("todo", action="query")
+
+
+def test_a_field_called_user_id_changes_no_owner(home):
+    home.define("todo.json", TODO)
+    home.execute("todo", "--user", "ana", action="create", title="old")
+    home.define("todo.json", TODO | {"fields": ["title", "user_id"]})
+    home.execute("todo", "--user", "ana", action="update", title="old", user_id="bo")
+    home.execute("todo", action="create", title="planted", user_id="ana")
+    assert titles(home, "--user", "ana") == ["old"]
+    assert titles(home) == ["planted"]
+    home.define("todo.json", TODO)
+    assert titles(home, "--user", "bo") == []
+    assert "planted" not in titles(home, "--user", "ana")

@@ -33,4 +33,9 @@ def rows(count: int) -> list[dict[str, int]]:
     return [{"id": number} for number in range(count)]
 
 
+@server.tool()
+def lamp(action: str) -> str:
+    return f"turned {action}"
+
+
 server.run()

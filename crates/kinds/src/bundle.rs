@@ -81,11 +81,27 @@ impl Bundle {
     /// For a person to read.
     pub fn shown(&self) -> String {
         let own = &self.source.text;
-        if self.parents.is_empty() && self.files.is_empty() { own.clone() } else { self.text_with(own) }
+        if self.has_parts() { self.text_with(own) } else { own.clone() }
     }
 
     pub fn with_source(&self, source: Source) -> Self {
         Self { source: Arc::new(source), ..self.clone() }
+    }
+
+    /// Whether it takes in more than its own text.
+    pub fn has_parts(&self) -> bool {
+        !self.parents.is_empty() || !self.files.is_empty()
+    }
+
+    /// A parent or a script that is not as `approved` has it.
+    pub fn changed_part(&self, approved: Option<&Self>) -> Option<Text> {
+        let (parents, files) = approved.map_or((&[][..], &[][..]), |it| (&it.parents, &it.files));
+        let text = |parents: &[Arc<Source>], index: usize| parents.get(index).map(|it| it.without_status());
+        let index =
+            (0..parents.len().max(self.parents.len())).find(|it| text(parents, *it) != text(&self.parents, *it));
+        let parent = index.and_then(|index| self.parents.get(index).or(parents.get(index))?.name());
+        let is_new = |file: &&Attachment| !files.iter().any(|it| it.path == file.path && it.digest == file.digest);
+        parent.or(self.files.iter().find(is_new).map(|file| &file.path)).cloned()
     }
 
     /// The first parent that is not approved. It would otherwise be a way to change an approved skill.

@@ -3,10 +3,12 @@
 use std::any::Any;
 use std::fmt::Debug;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::budget::Budget;
 use crate::effect::Effect;
 use crate::failure::Failure;
 use crate::lint::{Environment, Finding};
@@ -32,8 +34,16 @@ pub trait Body: Any + Debug + Send + Sync {
 /// All that a body can reach.
 pub trait World: Sync {
     fn perform<'a>(&'a self, step: Step<'a>, effect: &'a Effect) -> Boxed<'a, Result<Value, Failure>>;
-    /// Runs another skill. A failure of that one is a failure here.
-    fn skill<'a>(&'a self, key: &'a str, name: &'a str, inputs: &'a Map) -> Boxed<'a, Result<Outcome, Failure>>;
+    /// Runs another skill, whose agents spend from `budget`. A failure of that one is a failure here.
+    fn skill<'a>(
+        &'a self,
+        key: &'a str,
+        name: &'a str,
+        inputs: &'a Map,
+        budget: Option<&'a Arc<Budget>>,
+    ) -> Boxed<'a, Result<Outcome, Failure>>;
+    /// That of the agent on whose behalf this runs.
+    fn budget(&self) -> Option<&Arc<Budget>>;
     fn context(&self) -> &SkillContext;
     fn started_ms(&self) -> i64;
     /// An agent's call has ended.

@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod body;
+pub mod budget;
 pub mod builtin;
 pub mod chat;
 pub mod cron;

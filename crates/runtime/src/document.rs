@@ -103,6 +103,10 @@ impl Document {
         self.shelved.as_ref().map(|shelved| shelved.path()).filter(|path| !path.as_os_str().is_empty())
     }
 
+    pub(crate) fn extends(&self, name: &str) -> bool {
+        self.definition.iter().flat_map(|it| &it.bundle.parents).any(|it| it.name().is_some_and(|it| it == name))
+    }
+
     /// The folder whose files a knowledge skill gives on demand.
     pub fn resources(&self) -> Option<&skillfile_kinds::Folder> {
         self.shelved.as_ref()?.resources()
@@ -186,10 +190,14 @@ impl Document {
             text = text.replace('\n', "\r\n");
         }
         let text = if self.source.starts_with('\u{feff}') { format!("\u{feff}{text}") } else { text };
-        Ok(match &self.definition {
-            Some(definition) => Self::new(definition.bundle.with_source(Source::parse(text)).text()),
-            None => Self::new(text),
-        })
+        match &self.definition {
+            Some(definition) => Ok(Self::new(definition.bundle.with_source(Source::parse(text)).text())),
+            // It has been checked as a script, and would be stored as something else.
+            None if Bundle::split(&text).is_some() => {
+                Err(Error::Refused("a script cannot end with `=== definition ===` and what follows that".to_owned()))
+            }
+            None => Ok(Self::new(text)),
+        }
     }
 
     /// Replaces a file, whose mode stays, or the one that it links to.

@@ -46,7 +46,17 @@ impl Reader<'_> {
                 Mode::Crud(self.records(name, bundle))
             }
             _ if is_agent_skill => Mode::Knowledge,
-            _ => Mode::Rule(self.rules()),
+            _ => {
+                let rules = self.rules();
+                if rules.rules.is_empty() && rules.default.is_none() && !bundle.source.body().is_empty() {
+                    let line = root.get("triggers").or(root.get("type")).map_or(1, |node| node.line);
+                    self.warn(
+                        line,
+                        "this makes it a Rule skill, which never gives its body; say `type: knowledge` for that",
+                    );
+                }
+                Mode::Rule(rules)
+            }
         }
     }
 
@@ -57,6 +67,11 @@ impl Reader<'_> {
                 self.error(rule.line, "a rule has a `pattern` and a `response`");
                 continue;
             };
+            if let Some((key, _)) = rule.entries().iter().find(|(key, node)| node.is_null() && key != "description") {
+                let message =
+                    format!("`{}` is ignored. Inside `{{…}}`, a text with a comma needs quotes", excerpt(key));
+                self.warn(rule.line, message);
+            }
             rules.extend(self.scalar("pattern", pattern).zip(self.scalar("response", response)));
         }
         Rules { rules, default: self.text("default"), ..Rules::default() }
@@ -65,8 +80,12 @@ impl Reader<'_> {
     fn records(&mut self, name: &Text, bundle: &Bundle) -> Records {
         // The key is the first field of the oldest ancestor that has any.
         let key = bundle.parents.iter().rev().find_map(|it| it.root.get("fields")?.items().first()?.scalar().cloned());
-        let fields = distinct(key.into_iter().chain(self.texts("fields")));
         let line = self.root.get("fields").map_or(1, |node| node.line);
+        if self.root.get("fields").is_some_and(|fields| !fields.entries().is_empty()) {
+            self.error(line, "`fields` is a list of names, such as `[title, due]`");
+            return Records::default();
+        }
+        let fields = distinct(key.into_iter().chain(self.texts("fields")));
         if let Some(taken) = fields.iter().find(|field| ["id", "action", "_owner"].contains(&field.as_str())) {
             self.error(line, format!("a field cannot be called `{taken}`, which has a meaning of its own"));
         } else if fields.is_empty() {

@@ -50,6 +50,8 @@ pub(crate) const KEYS: [&str; 32] = [
     "max_tokens",
     "mutates",
 ];
+/// Of each severity.
+const NOTES: usize = 50;
 const NAME_BYTES: usize = 128;
 const TIMEOUT: Duration = Duration::from_secs(60);
 const AGENT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -62,11 +64,17 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     pub(super) fn error(&mut self, line: usize, message: impl Into<String>) {
-        self.notes.push(Note { line: line.max(1), severity: Severity::Error, message: message.into() });
+        self.note(line, Severity::Error, message.into());
     }
 
     pub(super) fn warn(&mut self, line: usize, message: impl Into<String>) {
-        self.notes.push(Note { line: line.max(1), severity: Severity::Warning, message: message.into() });
+        self.note(line, Severity::Warning, message.into());
+    }
+
+    fn note(&mut self, line: usize, severity: Severity, message: String) {
+        if self.notes.iter().filter(|note| note.severity == severity).count() < NOTES {
+            self.notes.push(Note { line: line.max(1), severity, message });
+        }
     }
 
     pub(super) fn scalar(&mut self, key: &str, node: &Node) -> Option<Text> {
@@ -159,7 +167,16 @@ impl Reader<'_> {
     fn name(&mut self) -> Text {
         let (name, line) = (self.text("name").unwrap_or_default(), self.root.get("name").map_or(1, |it| it.line));
         let is_unfit = |it: char| it.is_control() || it == '/' || it == '\\';
-        if name.trim().is_empty() {
+        if matches!(self.root.shape, Shape::List(_)) {
+            self.error(line, "it is a list, and a file holds only one skill");
+        } else if self
+            .root
+            .entries()
+            .iter()
+            .any(|(key, _)| name.is_empty() && key != "name" && key.eq_ignore_ascii_case("name"))
+        {
+            self.error(line, "it has no `name`; keys are in lower case");
+        } else if name.trim().is_empty() {
             self.error(line, "it has no `name`");
         } else if name.len() > NAME_BYTES || name.starts_with('.') || name.contains(is_unfit) {
             self.error(line, format!("a name has up to {NAME_BYTES} bytes, no slash, and no dot at its start"));
@@ -206,6 +223,9 @@ impl Definition {
         };
         check_ancestry(&bundle, &mut reader);
         reader.near_misses();
+        for line in bundle.source.cut_lines() {
+            reader.warn(line, "the text ends before the ` #`, which starts a comment; put it in quotes");
+        }
         let bodies = std::iter::once(&bundle.source).chain(&bundle.parents).map(|it| it.body());
         let body = bodies.into_iter().find(|body| !body.is_empty()).map(Text::from).or_else(|| reader.text("body"));
         let description: Text = reader.text("description").unwrap_or_default().trim().into();

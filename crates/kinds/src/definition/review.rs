@@ -15,6 +15,9 @@ use super::{Definition, Mode, Note, ToolRef};
 use crate::folder::sha256;
 use crate::harness::Harness;
 
+/// For the line of each tool and secret.
+const SEARCHED_BYTES: usize = 32_000;
+
 impl Definition {
     /// The tree that the catalogue keeps for it.
     pub fn skill(self: &Arc<Self>) -> Skill {
@@ -73,7 +76,8 @@ impl Definition {
     /// The first line of its own keys that holds this text.
     fn line_of(&self, text: &str) -> usize {
         let is_it = |line: &str| line.contains(text) && !line.starts_with("description") && !line.starts_with("name");
-        self.bundle.source.text.lines().position(is_it).map_or(1, |index| index + 1)
+        let whole = &self.bundle.source.text;
+        whole[..whole.floor_char_boundary(SEARCHED_BYTES)].lines().position(is_it).map_or(1, |index| index + 1)
     }
 
     fn tools(&self) -> &[ToolRef] {

@@ -11,6 +11,8 @@ use super::read::{Reader, merged};
 use super::{Attachment, Dispatch, ToolRef, literal};
 use crate::source::{Node, Source};
 
+/// Above what any vendor takes in one request.
+const TOOLS: usize = 512;
 const CLOCK: &str = "get_current_time";
 
 /// `tools` defaults to `dispatch`.
@@ -38,7 +40,13 @@ pub(crate) fn named_files(source: &Source, parents: &[Arc<Source>]) -> Vec<Vec<T
     if !is_agent(&root) && !dispatches(&root) {
         return Vec::new();
     }
-    entries(&root).iter().chain(root.get("pre_process")).filter_map(Node::scalar).map(|it| candidates(it)).collect()
+    entries(&root)
+        .iter()
+        .take(TOOLS)
+        .chain(root.get("pre_process"))
+        .filter_map(Node::scalar)
+        .map(|it| candidates(it))
+        .collect()
 }
 
 /// Of skillify's `DEFINITIONS`, which have OpenAI's shape.
@@ -58,6 +66,10 @@ impl Reader<'_> {
         let find =
             |entry: &str| candidates(entry).into_iter().find_map(|path| files.iter().find(|file| file.path == path));
         let mut dispatch = Dispatch { functions: Some(Vec::new()), ..Dispatch::default() };
+        if entries(self.root).len() > TOOLS {
+            self.error(self.line_of_tools(), format!("it lists over {TOOLS} tools"));
+            return dispatch;
+        }
         for node in entries(self.root) {
             let Some(entry) = self.scalar("tools", node) else { continue };
             let tool = match find(&entry) {

@@ -1,11 +1,12 @@
 //! The world of a skill that a [`Library`] runs.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use skillfile_effects::command::Family;
 use skillfile_effects::sandbox::{Sandbox, Support, support};
 use skillfile_lang::body::{Boxed, CallReport, CodeCall, CodeEntry, SkillContext, Step, World};
+use skillfile_lang::budget::Budget;
 use skillfile_lang::chat::ToolSpec;
 use skillfile_lang::effect::Effect;
 use skillfile_lang::{Class, Failure, Map, Outcome, Text, Value};
@@ -42,11 +43,12 @@ pub struct Invocation<'a> {
     /// In place of the library's.
     pub harness: Option<&'a Harness>,
     depth: usize,
+    budget: Option<&'a Arc<Budget>>,
 }
 
 impl<'a> Invocation<'a> {
     pub fn new(context: &'a SkillContext) -> Self {
-        Self { context, outside: None, harness: None, depth: 0 }
+        Self { context, outside: None, harness: None, depth: 0, budget: None }
     }
 }
 
@@ -145,7 +147,13 @@ impl World for Local<'_> {
         outside.unwrap_or_else(|| Box::pin(self.own(effect)))
     }
 
-    fn skill<'a>(&'a self, _key: &'a str, name: &'a str, inputs: &'a Map) -> Boxed<'a, Result<Outcome, Failure>> {
+    fn skill<'a>(
+        &'a self,
+        _key: &'a str,
+        name: &'a str,
+        inputs: &'a Map,
+        budget: Option<&'a Arc<Budget>>,
+    ) -> Boxed<'a, Result<Outcome, Failure>> {
         if let Some(outside) = self.invocation.outside.and_then(|outside| outside.skill(name, inputs)) {
             return outside;
         }
@@ -153,10 +161,15 @@ impl World for Local<'_> {
             if self.invocation.depth == NESTING {
                 return Err(Failure::new(Class::RecursionDepth, format!("skills are nested over {NESTING} deep")));
             }
-            let invocation = Invocation { depth: self.invocation.depth + 1, ..self.invocation };
+            let invocation =
+                Invocation { depth: self.invocation.depth + 1, budget: budget.or(self.budget()), ..self.invocation };
             let outcome = self.library.execute_with(name, inputs, invocation).await.into_outcome(&name.into());
             outcome.stopped_by().map(|error| error.failure.clone()).map_or(Ok(outcome), Err)
         })
+    }
+
+    fn budget(&self) -> Option<&Arc<Budget>> {
+        self.invocation.budget
     }
 
     fn context(&self) -> &SkillContext {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use skillfile_lang::body::{CallReport, CallStatus, Callee, Step, World};
+use skillfile_lang::budget::Budget;
 use skillfile_lang::chat::{Call, CallResult, Conversation, Message, ToolSpec, Turn, legal_names};
 use skillfile_lang::effect::Effect;
 use skillfile_lang::suggest::excerpt;
@@ -37,8 +38,7 @@ struct Loop<'a> {
     conversation: Arc<Conversation>,
     calls: Vec<CallReport>,
     turns: usize,
-    /// Input and output.
-    tokens: [u64; 2],
+    budget: Arc<Budget>,
 }
 
 impl Agent {
@@ -70,11 +70,11 @@ impl Agent {
             conversation: Arc::new(conversation),
             calls: Vec::new(),
             turns: 0,
-            tokens: [0; 2],
+            budget: Budget::new(self.max_calls, self.max_tokens, world.budget().cloned()),
         };
         let reply = run.until_answered().await.map_or_else(Reply::from, Reply::success);
-        let [input, output] = run.tokens.map(|count| Value::from(count as usize));
-        let total = Value::from(run.tokens.iter().sum::<u64>() as usize);
+        let [input, output] = run.budget.tokens().map(|count| Value::from(count as usize));
+        let total = Value::from(run.budget.tokens().iter().sum::<u64>() as usize);
         let calls = run.calls.iter().map(Value::from_serialize);
         let tokens = Value::object([("input", input), ("output", output), ("total", total)]);
         Ok(reply.with("calls", Value::list(calls)).with("tokens", tokens).with("turns", run.turns))
@@ -128,10 +128,6 @@ fn history(given: Option<&Value>) -> Vec<Message> {
     given.and_then(Value::to_list).iter().flat_map(|list| list.items()).filter_map(read).collect()
 }
 
-fn spent(budget: String) -> Failure {
-    Failure::new(Class::LimitExceeded, format!("the agent has used up {budget} without coming to an answer"))
-}
-
 impl Loop<'_> {
     async fn until_answered(&mut self) -> Result<Text, Failure> {
         let mut retries = if self.agent.speaks { SPEECH_RETRIES } else { 0 };
@@ -144,10 +140,8 @@ impl Loop<'_> {
                 return Err(Failure::op("the model has stalled: it gave neither an answer nor a call"));
             } else if turn.calls.is_empty() && !(is_unspeakable && retries > 0) {
                 return Ok(turn.text.trim().into());
-            } else if self.tokens.iter().sum::<u64>() >= self.agent.max_tokens {
-                return Err(spent(format!("its {} tokens", self.agent.max_tokens))
-                    .remedy("`max_tokens:` in its definition allows more."));
             }
+            self.budget.check()?;
             let next = if turn.calls.is_empty() {
                 retries -= 1;
                 Message::User(format!("Say that again. {SPEECH}").into())
@@ -168,14 +162,13 @@ impl Loop<'_> {
             turn => serde_json::from_str(&turn.to_json())
                 .map_err(|error| Failure::op(format!("this is no turn of a model: {error}")))?,
         };
-        self.tokens =
-            [self.tokens[0].saturating_add(turn.input_tokens), self.tokens[1].saturating_add(turn.output_tokens)];
+        self.budget.count_tokens([turn.input_tokens, turn.output_tokens]);
         Ok(Some(turn))
     }
 
     /// Those that only read run at once. A change waits for all before it, and all after it wait for that.
     async fn make_calls(&mut self, calls: &[Call]) -> Result<Vec<CallResult>, Failure> {
-        let (first, left) = (self.calls.len(), self.agent.max_calls.saturating_sub(self.calls.len()));
+        let (first, left) = (self.calls.len(), self.budget.take_calls(calls.len()));
         let allowed: Vec<_> = calls.iter().take(left).map(|call| (call, self.find(&call.name))).collect();
         let reads = |tool: Option<usize>| tool.is_none_or(|index| !self.tools[index].mutates);
         let groups: Vec<_> = allowed.chunk_by(|a, b| reads(a.1) && reads(b.1)).collect();
@@ -186,10 +179,7 @@ impl Loop<'_> {
             self.calls.extend(reports.into_iter().flatten());
             stops.into_iter().flatten().next().map_or(Ok(()), Err)?;
         }
-        if calls.len() > left {
-            return Err(spent(format!("its {} calls", self.agent.max_calls))
-                .remedy("`max_calls:` in its definition allows more."));
-        }
+        self.budget.check()?;
         Ok(calls.iter().zip(&self.calls[first..]).map(|(call, report)| result_of(call, report)).collect())
     }
 
@@ -202,7 +192,7 @@ impl Loop<'_> {
     async fn make(&self, number: usize, asked: &Call, tool: Option<usize>) -> (Option<CallReport>, Option<Failure>) {
         let (key, tool) = (format!("call.{number}"), tool.map(|index| &self.tools[index]));
         let result = match checked(asked, tool) {
-            Ok((tool, arguments)) => call(self.skill, self.world, &key, tool, &arguments).await,
+            Ok((tool, arguments)) => call(self.skill, self.world, &key, tool, &arguments, Some(&self.budget)).await,
             Err(cause) => Err(Failure::new(Class::InvalidInput, cause)),
         };
         // If a change may have been made, the model must not try it again.

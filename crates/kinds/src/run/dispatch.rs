@@ -20,11 +20,17 @@ fn failure(issues: Vec<Issue>) -> Failure {
     Validation { issues }.failure(Phase::Before).unwrap_or_else(|| Failure::op("the action cannot be told"))
 }
 
+fn takes_action(tool: &ToolSpec) -> bool {
+    tool.parameters.get("properties").is_some_and(|properties| properties.get("action").is_some())
+}
+
 /// The index of the function that the inputs ask for, or what is wrong with them.
 fn choose(functions: &[&ToolSpec], dispatch: &Dispatch, inputs: &Map) -> Result<usize, Vec<Issue>> {
     let choices = || functions.iter().map(|it| dispatch.action_of(&it.name)).collect::<Vec<_>>().join(", ");
+    let is_only = matches!(dispatch.tools.as_slice(), [ToolRef::Connector(_)]);
     let index = match given(inputs, "action") {
-        None if matches!(dispatch.tools.as_slice(), [ToolRef::Connector(_)]) => 0,
+        _ if is_only && functions.iter().any(|it| takes_action(it)) => 0,
+        None if is_only => 0,
         None => {
             return Err(vec![issue(format!("the input `action` is missing; it is one of: {}", choices()), "action")]);
         }
@@ -89,14 +95,19 @@ impl Dispatch {
         if let ToolRef::Module(_) = tool.source {
             return code(world, "dispatch", CodeEntry::Dispatch, self.modules(), arguments.into()).await.map(reply_of);
         }
-        arguments.shift_remove("action");
+        if !takes_action(&tool.spec) {
+            arguments.shift_remove("action");
+        } else if offered.len() > 1 {
+            return Err(Failure::op(format!("`{}` has an argument `action` of its own", tool.spec.name))
+                .remedy("Give it a Dispatch skill with no other tool, which passes `action` on."));
+        }
         if let Ok(Some((path, cause))) = tool.schema.misfit(&arguments) {
             return Err(failure(vec![issue(
                 format!("the inputs do not fit `{}`: {cause}", tool.spec.name),
                 path.trim_start_matches('.'),
             )]));
         }
-        call(skill, world, "dispatch", tool, &arguments).await.map(Reply::report)
+        call(skill, world, "dispatch", tool, &arguments, None).await.map(Reply::report)
     }
 }
 

@@ -1,6 +1,9 @@
 //! The tools that a Dispatch skill or an agent lists, and one call of one.
 
+use std::sync::Arc;
+
 use skillfile_lang::body::{Callee, CodeCall, CodeEntry, Step, World};
+use skillfile_lang::budget::Budget;
 use skillfile_lang::chat::ToolSpec;
 use skillfile_lang::effect::{Argument, Effect};
 use skillfile_lang::suggest::shortened;
@@ -120,6 +123,7 @@ pub(super) async fn call(
     key: &str,
     tool: &Offered,
     arguments: &Map,
+    budget: Option<&Arc<Budget>>,
 ) -> Result<Value, Failure> {
     let input = || Value::from(arguments.clone());
     match &tool.source {
@@ -135,7 +139,7 @@ pub(super) async fn call(
             }
         }
         ToolRef::Skill(name) => {
-            let outcome = world.skill(key, name, arguments).await?;
+            let outcome = world.skill(key, name, arguments, budget).await?;
             let output = outcome.output().cloned().unwrap_or_default();
             let fields = || std::iter::once(("output".into(), output.clone())).chain(outcome.final_vars.clone());
             Ok(if outcome.final_vars.is_empty() { output.clone() } else { Value::object(fields()) })

@@ -37,7 +37,8 @@ pub struct Shelf {
 pub struct Shelved {
     pub definition: Arc<Definition>,
     pub folder: Folder,
-    pub is_linked: bool,
+    /// Its file and its parents', as far as they are reached through a link.
+    pub links: Vec<PathBuf>,
     /// Its own file, and then all else that it was read from.
     seen: Vec<Seen>,
 }
@@ -95,7 +96,7 @@ impl Shelved {
 
     /// A definition that has no parent, in a folder whose scripts it may name.
     pub fn alone(source: Source, folder: Folder, path: Option<PathBuf>) -> Self {
-        Shelf::default().assemble(Arc::new(source), folder, false, path.map(Seen::now).into_iter().collect())
+        Shelf::default().assemble(Arc::new(source), folder, Vec::new(), path.map(Seen::now).into_iter().collect())
     }
 }
 
@@ -103,7 +104,7 @@ impl Shelved {
 impl From<Definition> for Shelved {
     fn from(definition: Definition) -> Self {
         let folder = Folder { path: Path::new("").into(), is_own: false };
-        Self { definition: Arc::new(definition), folder, is_linked: false, seen: Vec::new() }
+        Self { definition: Arc::new(definition), folder, links: Vec::new(), seen: Vec::new() }
     }
 }
 
@@ -114,7 +115,11 @@ impl Shelf {
         roots.iter().for_each(|root| walk.start(root));
         let known: HashMap<&Path, &Arc<Shelved>> = earlier.skills.values().map(|it| (it.path(), it)).collect();
         let read = |found: &Found| match known.get(found.path.as_path()) {
-            Some(known) if known.definition.bundle.parents.is_empty() && known.is_current() => {
+            Some(known)
+                if known.definition.bundle.parents.is_empty()
+                    && known.links.is_empty() != found.is_linked
+                    && known.is_current() =>
+            {
                 Ok(Some(Arc::clone(known)))
             }
             _ => read(found),
@@ -136,7 +141,7 @@ impl Shelf {
         let children = shelf.skills.values().filter(|it| it.definition.bundle.source.parent().is_some());
         let with_parents = |it: &Arc<Shelved>| {
             let (source, own) = (it.definition.bundle.source.clone(), it.seen.iter().take(1).cloned().collect());
-            Arc::new(shelf.assemble(source, it.folder.clone(), it.is_linked, own))
+            Arc::new(shelf.assemble(source, it.folder.clone(), it.links.clone(), own))
         };
         let children: Vec<_> = children.map(with_parents).collect();
         shelf.skills.extend(children.into_iter().map(|child| (child.definition.name.clone(), child)));
@@ -152,7 +157,7 @@ impl Shelf {
         } else {
             Self::default()
         };
-        Ok(Arc::new(shelf.assemble(Arc::new(source), folder, false, vec![seen])))
+        Ok(Arc::new(shelf.assemble(Arc::new(source), folder, Vec::new(), vec![seen])))
     }
 
     /// A later one takes the place of an earlier one of the same name.
@@ -170,10 +175,10 @@ impl Shelf {
 
     /// A text that is not on the shelf, with the parents that are, and the scripts of `folder`.
     pub fn resolve(&self, source: Source, folder: Folder) -> Shelved {
-        self.assemble(Arc::new(source), folder, false, Vec::new())
+        self.assemble(Arc::new(source), folder, Vec::new(), Vec::new())
     }
 
-    fn assemble(&self, source: Arc<Source>, folder: Folder, mut is_linked: bool, mut seen: Vec<Seen>) -> Shelved {
+    fn assemble(&self, source: Arc<Source>, folder: Folder, mut links: Vec<PathBuf>, mut seen: Vec<Seen>) -> Shelved {
         let mut parents = Vec::<Arc<Source>>::new();
         while let Some(parent) = parents.last().unwrap_or(&source).parent().and_then(|name| self.skills.get(name)) {
             let is_it = |other: &Arc<Source>| other.name() == Some(&parent.definition.name);
@@ -182,15 +187,28 @@ impl Shelf {
             }
             parents.push(parent.definition.bundle.source.clone());
             seen.extend(parent.seen.first().cloned());
-            is_linked |= parent.is_linked;
+            links.extend(parent.links.iter().cloned());
         }
         let files = folder.attachments(&named_files(&source, &parents), &mut seen);
-        Shelved { definition: Arc::new(Definition::new(Bundle { source, parents, files })), folder, is_linked, seen }
+        Shelved { definition: Arc::new(Definition::new(Bundle { source, parents, files })), folder, links, seen }
     }
 
     /// All that is wrong, file by file.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         self.strays.iter().cloned().chain(self.skills.values().flat_map(|skill| skill.diagnostics())).collect()
+    }
+
+    /// A file that would load as a skill, were it not in the folder of this `SKILL.md`.
+    pub fn hidden_by(file: &Path) -> Option<PathBuf> {
+        let mut walk = Walk::default();
+        file.parent().filter(|_| is_skill_md(file)).into_iter().for_each(|folder| walk.start(folder));
+        let is_skill = |found: &&Found| found.path != file && read(found).is_ok_and(|skill| skill.is_some());
+        walk.files.iter().find(is_skill).map(|found| found.path.clone())
+    }
+
+    /// Whether this text in this file would be taken for a skill, and not for some other tool's.
+    pub fn would_take(file: &Path, source: &Source) -> bool {
+        is_meant_as_skill(file, source)
     }
 
     /// Whether a definition in this file would be a skill by itself.
@@ -223,7 +241,8 @@ fn read(Found { path, folder, is_linked }: &Found) -> Result<Option<Arc<Shelved>
     if path.extension().is_some_and(|it| it == "md") && source.format != Format::Markdown && source.is_intact {
         return Err(Diagnostic::error(path, 1, "it has no front matter between two `---` lines".to_owned()));
     }
-    Ok(Some(Arc::new(Shelf::default().assemble(Arc::new(source), folder.clone(), *is_linked, vec![seen]))))
+    let links = Vec::from_iter(is_linked.then(|| path.clone()));
+    Ok(Some(Arc::new(Shelf::default().assemble(Arc::new(source), folder.clone(), links, vec![seen]))))
 }
 
 /// The results are in the order of the items.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Diagnostic;
 use crate::folder::Folder;
-use crate::source::{Format, Source};
+use crate::source::{Format, Node, Source};
 
 const NESTING: usize = 32;
 const NOT_SKILLS: [&str; 10] = [
@@ -100,16 +100,25 @@ impl Walk {
     }
 }
 
+/// Even in a list, or with keys in capitals.
+fn looks_like_one(node: &Node) -> bool {
+    let has = |wanted: &&str| node.entries().iter().any(|(key, _)| key.eq_ignore_ascii_case(wanted));
+    has(&"name") && TELLING_KEYS.iter().chain(&["default"]).any(has) && !FOREIGN_KEYS.iter().any(has)
+}
+
 /// Whether a file is meant as a skill, sound or not.
 pub(super) fn is_meant_as_skill(path: &Path, source: &Source) -> bool {
     let has = |keys: &[&str]| keys.iter().any(|key| source.root.get(key).is_some());
     let is_prose = path.extension().is_some_and(|it| it == "md") && source.format != Format::Markdown;
     match source.fault {
         _ if is_skill_md(path) => true,
-        _ if is_prose => source.text.starts_with("---\n") && source.text.contains("\nname:"),
+        _ if is_prose => {
+            source.text.starts_with("name:") || (source.text.starts_with("---\n") && source.text.contains("\nname:"))
+        }
         Some(_) => true,
         None => {
             has(&TELLING_KEYS)
+                || source.root.items().iter().any(looks_like_one)
                 || (has(&["name"]) && !has(&FOREIGN_KEYS))
                 || (has(&["description"]) && has(&["type"]) && !has(&["properties"]))
         }

@@ -57,8 +57,17 @@ impl Source {
         let is_intact = text.len() <= limits::SOURCE_BYTES;
         let (root, fault) =
             match if is_intact { lenient::parse(&text[keys.clone()], first_line) } else { Err(too_large()) } {
+                // YAML takes a `//` comment for the start of the key after it.
+                Ok(root)
+                    if format == Format::Json
+                        && root.entries().iter().any(|(key, _)| key.starts_with("//") && key.contains('"')) =>
+                {
+                    (root, json_fault(&text))
+                }
                 Ok(root) => (root, None),
-                Err(fault) if format == Format::Json && is_intact => (Node::default(), json_fault(&text).or(Some(fault))),
+                Err(fault) if format == Format::Json && is_intact => {
+                    (Node::default(), json_fault(&text).or(Some(fault)))
+                }
                 Err(fault) => (Node::default(), Some(fault)),
             };
         Self { text, format, keys, body, root, fault, original, is_intact }
@@ -135,7 +144,10 @@ impl Source {
 /// A fault in JSON is put in JSON's terms, though the parser that has found it is YAML's.
 fn json_fault(text: &str) -> Option<Fault> {
     let error = serde_json::from_str::<serde::de::IgnoredAny>(text).err()?;
-    Some(Fault { line: error.line(), message: format!("it is not JSON, which has no comments or trailing commas: {error}") })
+    Some(Fault {
+        line: error.line(),
+        message: format!("it is not JSON, which has no comments or trailing commas: {error}"),
+    })
 }
 
 /// Only a whole `---` line is a fence, so one inside a value ends nothing.

@@ -15,7 +15,7 @@ impl Source {
         self.status_range()
             .and_then(|range| read(&self.text[range]))
             .or_else(by_key)
-            .unwrap_or((Status::Approved, None))
+            .map_or((Status::Approved, None), |(status, signature)| (status, signature.map(Text::from)))
     }
 
     /// The text with this status, and with LF line ends.
@@ -51,12 +51,16 @@ impl Source {
                 values.map(str::trim).find(|value| read(value).is_some())?
             }
         };
+        // Nothing else on the line is part of it, since a signature does not cover the status.
         let start = value.as_ptr().addr() - self.text.as_ptr().addr();
-        Some(start..start + value.len())
+        let word = value.find(' ').unwrap_or(value.len());
+        Some(start..start + word + read(value)?.1.map_or(0, |signature| 1 + signature.len()))
     }
 }
 
-fn read(value: &str) -> Option<(Status, Option<Text>)> {
-    let (word, rest) = value.split_once(' ').unwrap_or((value, ""));
-    Some((word.parse().ok()?, Some(rest.trim()).filter(|rest| !rest.is_empty()).map(Text::from)))
+fn read(value: &str) -> Option<(Status, Option<&str>)> {
+    let mut words = value.split(' ');
+    let is_token = |it: char| it.is_ascii_alphanumeric() || it == '-' || it == '_';
+    let is_signature = |word: &&str| word.strip_prefix("v3:").is_some_and(|token| token.chars().all(is_token));
+    Some((words.next()?.parse().ok()?, words.next().filter(is_signature)))
 }

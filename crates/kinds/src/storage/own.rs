@@ -6,6 +6,10 @@ use skillfile_lang::{Failure, Map, Value};
 use super::{Storage, fits};
 use crate::definition::Records;
 
+/// Where a record names its owner: as in skillify, or else where a field has that name.
+const USER: &str = "user_id";
+const OWNER: &str = "_owner";
+
 pub struct OwnRecords<'a> {
     pub storage: &'a dyn Storage,
     pub records: &'a Records,
@@ -55,20 +59,25 @@ impl OwnRecords<'_> {
         }
     }
 
-    /// A skill may have a field called `user_id` of its own.
-    fn owner_key(&self) -> &'static str {
-        if self.records.fields.iter().any(|field| field == "user_id") { "_owner" } else { "user_id" }
+    /// Whether `user_id` is a field like any other, so that it cannot tell the owner.
+    fn has_user_field(&self) -> bool {
+        self.records.fields.iter().any(|field| field == USER)
     }
 
+    /// It does not depend on the fields, which may have changed since the record was made.
     fn owns(&self, record: &Map) -> bool {
-        record.get(self.owner_key()).filter(|owner| **owner != Value::Null).map(Value::to_text).unwrap_or_default()
-            == self.user
+        let owner = record.get(OWNER).or(record.get(USER)).filter(|owner| **owner != Value::Null);
+        owner.map(Value::to_text).unwrap_or_default() == self.user
     }
 
-    fn owned(&self, mut fields: Map) -> Map {
-        fields.shift_remove(self.owner_key());
-        fields.extend((!self.user.is_empty()).then(|| (self.owner_key().into(), self.user.into())));
+    fn unowned(&self, mut fields: Map) -> Map {
+        fields.retain(|key, _| key != OWNER && (key != USER || self.has_user_field()));
         fields
+    }
+
+    fn owned(&self, fields: Map) -> Map {
+        let key = if self.has_user_field() { Some(OWNER) } else { (!self.user.is_empty()).then_some(USER) };
+        self.unowned(fields).into_iter().chain(key.map(|key| (key.into(), self.user.into()))).collect()
     }
 
     async fn create(&self, item: Map) -> Result<Map, String> {
@@ -76,7 +85,7 @@ impl OwnRecords<'_> {
     }
 
     async fn query(&self, filters: Map) -> Result<Vec<Map>, String> {
-        let filters = self.owned(filters);
+        let filters = if self.has_user_field() { self.unowned(filters) } else { self.owned(filters) };
         let mut found = self.storage.query(&self.records.prefix, &filters).await?;
         found.retain(|record| self.owns(record) && fits(record, &filters));
         Ok(found)
@@ -85,10 +94,7 @@ impl OwnRecords<'_> {
     /// Without `changes`, it is deleted.
     async fn change(&self, id: &str, changes: Option<Map>) -> Result<Value, String> {
         let changed = match changes {
-            Some(mut changes) => {
-                changes.shift_remove(self.owner_key());
-                self.storage.update(&self.records.prefix, id, changes).await
-            }
+            Some(changes) => self.storage.update(&self.records.prefix, id, self.owned(changes)).await,
             None => self.storage.delete(&self.records.prefix, id).await,
         };
         changed.map(Value::from)

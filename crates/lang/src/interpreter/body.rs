@@ -1,10 +1,13 @@
 //! The interpreter as the world of a skill that is not a script.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
 use super::child::blame;
 use super::{Machine, inputs};
 use crate::body::{Body, Boxed, CallReport, SkillContext, Step, World};
+use crate::budget::Budget;
 use crate::effect::{Effect, Host, Site};
 use crate::failure::Failure;
 use crate::outcome::Outcome;
@@ -49,7 +52,13 @@ impl<H: Host> World for Hosted<'_, '_, H> {
         })
     }
 
-    fn skill<'a>(&'a self, key: &'a str, name: &'a str, inputs: &'a Map) -> Boxed<'a, Result<Outcome, Failure>> {
+    fn skill<'a>(
+        &'a self,
+        key: &'a str,
+        name: &'a str,
+        inputs: &'a Map,
+        budget: Option<&'a Arc<Budget>>,
+    ) -> Boxed<'a, Result<Outcome, Failure>> {
         Box::pin(async move {
             let (parent, site) = (self.machine, Site { source: name, target: key, ..self.site(key) });
             let child = parent.load(&site, name).await?;
@@ -57,12 +66,17 @@ impl<H: Host> World for Hosted<'_, '_, H> {
                 Machine::new(parent.host, &child, parent.context, parent.totals, Some((parent, &site.key)));
             // Children may run at once, so each counts its steps apart.
             (machine.deadline, machine.branch) = (parent.deadline, format!("{}/{key}", parent.branch));
+            machine.budget = budget.or(self.budget()).cloned();
             machine.run(inputs).await.map_err(|failure| blame(name, &failure.into()))?;
             match machine.outcome.stopped_by() {
                 Some(error) => Err(Failure { uncertain: error.failure.uncertain, ..blame(name, error) }),
                 None => Ok(machine.outcome),
             }
         })
+    }
+
+    fn budget(&self) -> Option<&Arc<Budget>> {
+        self.machine.budget.as_ref()
     }
 
     fn context(&self) -> &SkillContext {

@@ -78,6 +78,7 @@ struct Machine<'r, H> {
     skill: &'r Skill,
     context: &'r Context,
     totals: &'r Totals,
+    budget: Option<std::sync::Arc<crate::budget::Budget>>,
     /// The skills that are running, this one last.
     chain: Vec<Text>,
     /// What the keys of this skill's effects start with.
@@ -120,6 +121,7 @@ impl<'r, H: Host> Machine<'r, H> {
             skill,
             context,
             totals,
+            budget: parent.and_then(|(parent, _)| parent.budget.clone()),
             branch: String::new(),
             kept: Map::default(),
             chain: Vec::new(),

@@ -59,6 +59,7 @@ impl<'r, H: Host> Machine<'r, H> {
         Self {
             chain: self.chain.clone(),
             key_prefix: self.key_prefix.clone(),
+            budget: self.budget.clone(),
             branch: format!("{}/{label}", self.branch),
             next_checkpoint: super::block::STEPS_PER_CHECKPOINT,
             scope: self.scope.fork(appends_to),

@@ -28,7 +28,7 @@ pub fn render(findings: &[Finding], skill: &Skill, origin: &str, color: bool) ->
             .primary_title(printable(&finding.message))
             .id(finding.rule)
             .element(Snippet::source(before + &marked + &after).path(&origin).line_start(finding.line).annotation(mark))
-            .element(Level::HELP.message(printable(&finding.remediation)));
+            .elements((!finding.remediation.is_empty()).then(|| Level::HELP.message(printable(&finding.remediation))));
         out.push_str(&renderer.render(&[group]).replacen(&counted, &actual, 1));
         out.push_str("\n\n");
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use skillfile_kinds::{Attachment, Bundle, Diagnostic, NativeSkill, Shelf, Source};
+use skillfile_kinds::{Bundle, Diagnostic, NativeSkill, Shelf, Source};
 use skillfile_lang::lint::Severity;
 
 use crate::Runtime;
@@ -65,22 +65,25 @@ impl Runtime {
         self.stray_definitions().into_iter().chain(self.listed().1.iter().filter_map(first_error)).collect()
     }
 
-    /// The scripts that a person last approved, if anybody has.
-    pub(crate) fn approved_scripts(&self, name: &str, log: &[Version]) -> Option<Vec<Attachment>> {
+    /// The text that a person last approved, if anybody has.
+    pub(crate) fn approved_text(&self, name: &str, log: &[Version]) -> Option<Vec<u8>> {
         let mut life = log.iter().rev().take_while(|version| version.change != Some(Change::Deleted));
         let last = life.find(|version| matches!(version.change, Some(Change::Approved | Change::Reapproved)))?;
-        let text = self.catalogue().store.text(name, &last.content_hash).ok().flatten().unwrap_or_default();
-        Some(Bundle::parse(&String::from_utf8_lossy(&text)).map(|bundle| bundle.files).unwrap_or_default())
+        Some(self.catalogue().store.text(name, &last.content_hash).ok().flatten().unwrap_or_default())
     }
 
-    /// An approval pins a definition's scripts. The error completes "it may not run: …".
-    pub(super) fn check_scripts(&self, name: &str, document: &Document, log: &[Version]) -> Result<(), String> {
-        let files = document.definition.as_ref().map_or(&[][..], |definition| &definition.bundle.files);
-        let Some(pinned) = (!files.is_empty()).then(|| self.approved_scripts(name, log)).flatten() else {
-            return Ok(());
-        };
-        let changed =
-            files.iter().find(|file| !pinned.iter().any(|it| it.path == file.path && it.digest == file.digest));
-        changed.map_or(Ok(()), |file| Err(format!("`{}` has changed since it was approved", file.path)))
+    /// An approval pins a definition's parents and scripts. The error completes "it may not run: …".
+    pub(super) fn check_parts(&self, name: &str, document: &Document, log: &[Version]) -> Result<(), String> {
+        let Some(bundle) = document.definition.as_ref().map(|definition| &definition.bundle) else { return Ok(()) };
+        let has_pins = bundle.has_parts() || bundle.source.parent().is_some();
+        let Some(approved) = has_pins.then(|| self.approved_text(name, log)).flatten() else { return Ok(()) };
+        let changed = bundle.changed_part(Bundle::parse(&String::from_utf8_lossy(&approved)).as_ref());
+        changed.map_or(Ok(()), |part| Err(format!("`{part}` has changed since it was approved")))
+    }
+
+    /// The definitions that take in this one's keys.
+    pub(crate) fn heirs(&self, name: &str) -> Result<Vec<String>> {
+        let heirs = self.skills()?.into_iter().filter(|entry| entry.current.extends(name));
+        Ok(heirs.map(|entry| entry.name.to_string()).collect())
     }
 }

@@ -103,8 +103,8 @@ impl Runtime {
         };
         let clearance = self
             .clearance(name, &current, &stored.log)
-            .and_then(|()| self.check_link(stored.link.as_deref()))
-            .and_then(|()| self.check_scripts(name, &current, &stored.log));
+            .and_then(|()| self.check_links(&stored.links))
+            .and_then(|()| self.check_parts(name, &current, &stored.log));
         Ok(Some(Entry::new(name, current, proposed, stored.log, stored.updated_at, clearance)))
     }
 
@@ -170,13 +170,7 @@ impl Runtime {
             let templates = &entry.current.skill.headers.templates;
             let names_it = entry.current.source.contains(name)
                 && entry.current.skill.manifest().subjects(Kind::Skill).contains(name);
-            let extends_it = entry
-                .current
-                .definition
-                .iter()
-                .flat_map(|it| &it.bundle.parents)
-                .any(|it| it.name().is_some_and(|it| it == name));
-            names_it || extends_it || templates.iter().any(|it| it.text == name)
+            names_it || entry.current.extends(name) || templates.iter().any(|it| it.text == name)
         };
         Ok(self.skills()?.into_iter().filter(|it| it.name != name && calls(it)).map(|it| it.name.to_string()).collect())
     }

@@ -1,7 +1,7 @@
 //! Whether a text is approved. Outside secured mode its header decides. In it, the text also needs a signature that
 //! was given for this name and has been neither withdrawn nor superseded.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use skillfile_lang::Status;
 
@@ -33,14 +33,14 @@ impl Runtime {
     }
 
     /// A header approves a file only because no skill can write one. Through a link into the allowlist, it could.
-    pub(super) fn check_link(&self, link: Option<&Path>) -> Result<(), String> {
-        match link.filter(|_| !self.settings().secured_mode) {
-            Some(link) if self.path_refusal(&link.to_string_lossy()).is_none() => Err(
-                "its file is a link into SKILLSCRIPT_FS_ALLOWLIST, where skills can change it; copy it into the home"
-                    .to_owned(),
-            ),
-            _ => Ok(()),
-        }
+    pub(super) fn check_links(&self, links: &[PathBuf]) -> Result<(), String> {
+        let is_open = |link: &&PathBuf| self.path_refusal(&link.to_string_lossy()).is_none();
+        links.iter().filter(|_| !self.settings().secured_mode).find(is_open).map_or(Ok(()), |link| {
+            Err(format!(
+                "its file {} is a link into SKILLSCRIPT_FS_ALLOWLIST, where skills can change it; copy it into the home",
+                link.file_name().unwrap_or_default().display()
+            ))
+        })
     }
 
     pub(super) fn check_signature(&self, name: &str, document: &Document, log: &[Version]) -> Result<(), String> {

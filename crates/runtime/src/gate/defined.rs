@@ -120,7 +120,9 @@ impl Runtime {
     async fn describe_if_ready(&self, skills: &[Text], tools: &[Text]) -> Result<Value, Failure> {
         skills.iter().try_for_each(|name| self.skill(name)?.refusal().map_or(Ok(()), Err))?;
         for label in tools {
-            let lacking = label.split_once('.').and_then(|(connector, _)| self.connector(connector).ok()?.missing());
+            let (connector, tool) = label.split_once('.').unwrap_or_default();
+            self.connector(connector).map_err(|failure| failure.remedy(how_to_add(connector, tool)))?;
+            let lacking = self.connector(connector)?.missing();
             lacking.map_or(Ok(()), |cause| Err(Failure::op(format!("`{label}` does not work: {cause}"))))?;
         }
         self.describe(skills, tools).await
@@ -134,5 +136,20 @@ impl Runtime {
         harness.check(None, subject, &mut validation).await;
         validation.failure(if outcome.is_some() { Phase::After } else { Phase::Before }).map_or(Ok(()), Err)?;
         Ok(Value::list(validation.issues.iter().filter(|it| it.severity == Severity::Warning).map(ToString::to_string)))
+    }
+}
+
+/// The built-in connectors are told by their tools.
+fn how_to_add(connector: &str, tool: &str) -> String {
+    let entry = |class| format!(r#"Add `"{connector}": {{"class": "{class}"}}` to connectors.json"#);
+    match tool {
+        "check_url_status" | "check_ssl_certificate" | "check_domain_whois" => format!("{}.", entry("Monitoring")),
+        _ if tool.contains("_dns") || tool == "check_propagation" => {
+            format!(
+                "{}, and set CLOUDFLARE_API_TOKEN, CLOUDFLARE_ZONE_ID and CLOUDFLARE_DOMAIN.",
+                entry("CloudflareDns")
+            )
+        }
+        _ => "Connectors are set up in connectors.json.".to_owned(),
     }
 }

@@ -46,7 +46,7 @@ pub struct Review {
     pub lacking: Vec<String>,
     /// How its tools have changed since they were pinned.
     pub drift: Vec<String>,
-    /// Approving it would pin a tool or a script that is not pinned as it is now.
+    /// Approving it would pin a tool, a parent or a script that is not pinned as it is now.
     #[serde(skip)]
     pub has_new_pins: bool,
     pub warnings: Vec<String>,
@@ -108,18 +108,19 @@ impl Runtime {
         if manifest.iter().any(|it| matches!(it.kind, Kind::Program | Kind::Script | Kind::Code)) {
             warnings.extend(self.sandbox_warning());
         }
-        let mut callers = self
+        let (mut callers, heirs) = self
             .blocking({
                 let name = name.clone();
-                move |runtime| runtime.dependents(&name)
+                move |runtime| Result::<_>::Ok((runtime.dependents(&name)?, runtime.heirs(&name)?))
             })
             .await?;
+        warnings.extend(heirs.iter().map(|heir| inherited_by(heir)));
         callers.retain(|caller| self.find(caller).is_some_and(|caller| caller.clearance.is_ok()));
         let mut triggers = self.triggers(Some(&name))?;
         triggers.retain(|trigger| !trigger.declarative);
         let path = self.tests_of(&name);
-        let has_scripts = document.definition.as_ref().is_some_and(|definition| !definition.bundle.files.is_empty());
-        let has_unpinned_scripts = has_scripts && self.approved_scripts(&name, &entry.log).is_none();
+        let has_parts = document.definition.as_ref().is_some_and(|definition| definition.bundle.has_parts());
+        let has_unpinned_parts = has_parts && self.approved_text(&name, &entry.log).is_none();
         Ok(Review {
             hash: document.hash.clone(),
             version: document.version().to_owned(),
@@ -129,7 +130,7 @@ impl Runtime {
             tests: self.test_results(document, self.read_tests(&path).transpose()).await,
             lacking: self.lacking(document),
             drift: drift::describe(skill, &terms.tools, &pins),
-            has_new_pins: has_unpinned_scripts || pins.iter().any(|(tool, pin)| terms.tools.get(tool) != Some(pin)),
+            has_new_pins: has_unpinned_parts || pins.iter().any(|(tool, pin)| terms.tools.get(tool) != Some(pin)),
             rejection: self.rejection(&name, document)?,
             standing: self.standing_terms(entry)?.is_some(),
             document: document.clone(),
@@ -206,6 +207,12 @@ impl Runtime {
         let own = added.iter().filter(|permission| permission.via.is_none() && permission.kind != Kind::Confirm);
         let mut reasons: Vec<_> = own.map(|it| format!("{}: {}", it.kind.label(), it.what)).collect();
         reasons.extend(flows.into_iter().filter(|flow| flow.is_new).map(|flow| flow.sentence));
+        if edit.definition.is_some() || entry.current.definition.is_some() {
+            let name = entry.name.clone();
+            reasons.extend(
+                self.blocking(move |runtime| runtime.heirs(&name)).await?.iter().map(|heir| inherited_by(heir)),
+            );
+        }
         let tests = self.test_results(edit, terms.tests.clone().map(Ok)).await;
         let failed = tests.iter().filter(|test| !test.passed);
         reasons.extend(
@@ -217,4 +224,9 @@ impl Runtime {
         }
         Ok(reasons)
     }
+}
+
+/// A key that does nothing in a parent, such as `tools` in a Rule, can widen its heir.
+fn inherited_by(heir: &str) -> String {
+    format!("`{heir}` extends it and takes in all its keys, also those that do nothing here.")
 }

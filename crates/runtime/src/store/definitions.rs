@@ -3,13 +3,18 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use skillfile_kinds::{Bundle, Diagnostic, Folder, NativeSkill, Shelf, Shelved, Source};
 use skillfile_lang::Text;
 
+use super::Version;
 use super::watch::Watch;
 use crate::document::Document;
+
+/// How long a new file that takes over a name may go unseen by a process that makes no listing.
+const UNSEEN_FOR: Duration = Duration::from_secs(1);
 
 pub(crate) struct Definitions {
     pub(super) root: PathBuf,
@@ -20,6 +25,8 @@ pub(crate) struct Definitions {
 struct State {
     /// `None` until one is first wanted, so that a script's run pays nothing.
     shelf: Option<Arc<Shelf>>,
+    /// When the folders were last known to be as the shelf has them.
+    checked: Option<SystemTime>,
     /// Made as they are asked for.
     documents: HashMap<Text, Arc<Document>>,
     natives: HashMap<Text, (Arc<Document>, Arc<dyn NativeSkill>)>,
@@ -36,11 +43,30 @@ impl Definitions {
         Self { root, state: Mutex::default() }
     }
 
-    /// The document as it was last read, and whether that is sure to be current. It reads no folder.
+    /// The document as it was last read, and whether that is sure to be current.
     pub(super) fn known(&self, name: &str) -> Option<(Arc<Document>, bool)> {
-        let document = self.state.lock().document(name)?;
+        let mut state = self.state.lock();
+        let document = state.document(name)?;
+        if document.path().is_some() && state.checked.is_some_and(|at| !at.elapsed().is_ok_and(|age| age < UNSEEN_FOR))
+        {
+            state.refresh(&self.root);
+        }
+        let document = state.document(name)?;
+        drop(state);
         let is_current = document.shelved.as_ref().is_none_or(|shelved| shelved.is_current());
         Some((document, is_current))
+    }
+
+    /// Looks again at once if another process has just logged a text that is not the one known here.
+    pub(super) fn catch_up(&self, name: &str, last: &Version) {
+        let mut state = self.state.lock();
+        let logged_by =
+            SystemTime::UNIX_EPOCH + Duration::from_secs(last.changed_at.clamp(0, u32::MAX.into()) as u64 + 1);
+        if state.checked.is_some_and(|at| at < logged_by)
+            && state.document(name).is_some_and(|it| it.hash != last.content_hash)
+        {
+            state.refresh(&self.root);
+        }
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<Arc<Document>> {
@@ -95,6 +121,7 @@ impl Definitions {
             state.scan(&self.root);
         }
         let shelf = state.shelf.clone().unwrap_or_default();
+        drop(state);
         let stored = source.name().and_then(|name| shelf.skills.get(name)).map(|stored| stored.folder.clone());
 
         let folder = stored.unwrap_or_else(|| Folder { path: self.root.as_path().into(), is_own: false });
@@ -133,6 +160,7 @@ impl State {
     }
 
     fn refresh(&mut self, root: &Path) {
+        self.checked = Some(SystemTime::now());
         if !self.is_quiet(root) || !self.unwatched.iter().all(|skill| skill.is_current()) {
             self.watch = Watch::new(root, self.watch.take());
             self.scan(root);
@@ -141,6 +169,7 @@ impl State {
 
     /// A folder is read again once it is watched, so that no change falls between the two.
     fn scan(&mut self, root: &Path) {
+        self.checked = Some(SystemTime::now());
         let earlier = self.shelf.take().unwrap_or_default();
         let mut shelf = Shelf::load(&[root.to_owned()], &earlier);
         if let Some(watch) = self.watch.as_ref().filter(|watch| watch.add(root).is_some()) {
@@ -156,8 +185,12 @@ impl State {
             |name: &Text| shelf.skills.get(name).zip(earlier.skills.get(name)).is_some_and(|(a, b)| Arc::ptr_eq(a, b));
         self.changed.extend(shelf.skills.keys().chain(earlier.skills.keys()).filter(|name| !is_same(name)).cloned());
         self.documents.retain(|name, _| is_same(name));
-        self.unwatched =
-            shelf.skills.values().filter(|it| it.is_linked || it.definition.dispatch().is_some()).cloned().collect();
+        self.unwatched = shelf
+            .skills
+            .values()
+            .filter(|it| !it.links.is_empty() || it.definition.dispatch().is_some())
+            .cloned()
+            .collect();
         self.shelf = Some(Arc::new(shelf));
     }
 }

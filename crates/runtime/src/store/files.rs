@@ -82,7 +82,7 @@ impl Store for FileStore {
             return Ok(Stored { log, ..Stored::default() });
         }
         let updated_at = fs::metadata(&path).map_or(0, |file| file.mtime());
-        Ok(Stored { text, log, updated_at, link: path.is_symlink().then_some(path), document: None })
+        Ok(Stored { text, log, updated_at, links: Vec::from_iter(path.is_symlink().then_some(path)), document: None })
     }
 
     fn text(&self, name: &str, hash: &str) -> Result<Option<Vec<u8>>> {

@@ -2,7 +2,10 @@
 //! log and its old texts are kept as a script's are. A script hides a definition of its name.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::sync::Arc;
+
+use skillfile_kinds::Shelf;
 
 use super::{Current, Definitions, Stamp, Store, Stored, Update};
 use crate::document::Document;
@@ -15,6 +18,9 @@ pub(super) struct Layered {
 
 impl Layered {
     fn complete(&self, name: &str, stored: Stored) -> Stored {
+        if let Some(last) = stored.log.last().filter(|_| stored.text.is_none()) {
+            self.definitions.catch_up(name, last);
+        }
         let Some(document) = stored.text.is_none().then(|| self.definitions.find(name)).flatten() else {
             return stored;
         };
@@ -22,7 +28,7 @@ impl Layered {
         Stored {
             text: Some(document.source.clone().into_bytes()),
             updated_at: shelved.map_or(0, |it| it.changed_at()),
-            link: shelved.filter(|it| it.is_linked).map(|it| it.path().to_owned()),
+            links: shelved.map(|it| it.links.clone()).unwrap_or_default(),
             document: Some(document),
             ..stored
         }
@@ -36,20 +42,25 @@ impl Layered {
             old.path().map(ToOwned::to_owned).ok_or_else(refusal)
         });
         let old_file = old_file.transpose()?;
+        if let Some((old, file)) = old.zip(old_file.as_deref()) {
+            keep_folder_closed(name, old, file, &update.current)?;
+        }
         match (update.current, old_file) {
             (Current::Replace(new), Some(file)) if format(&new) == old.and_then(format) => {
+                check_loadable(&file, &new)?;
                 (update.current, update.files) = (Current::Keep, vec![(file, Some(new))]);
             }
             (Current::Replace(new), old_file) if new.definition.is_some() => {
                 // Beside the old one, where its scripts are.
                 let folder = old_file.as_deref().and_then(|file| file.parent()).unwrap_or(&self.definitions.root);
                 let file = folder.join(format!("{name}.{}", format(&new).map_or("", |format| format.extension())));
-                if file.symlink_metadata().is_ok() || !skillfile_kinds::Shelf::would_read(&file) {
+                if file.symlink_metadata().is_ok() || !Shelf::would_read(&file) {
                     return Err(Error::Refused(format!(
                         "`{name}` cannot be stored, because {} is for something else",
                         file.display()
                     )));
                 }
+                check_loadable(&file, &new)?;
                 update.current = if was_script { Current::Remove } else { Current::Keep };
                 update.files = [(file, Some(new))].into_iter().chain(old_file.map(|old| (old, None))).collect();
             }
@@ -61,6 +72,32 @@ impl Layered {
         }
         Ok(update)
     }
+}
+
+/// A file that is stored and never loaded could be neither approved nor deleted.
+fn check_loadable(file: &Path, new: &Document) -> Result<()> {
+    if new.definition.as_ref().is_some_and(|it| !Shelf::would_take(file, &it.bundle.source)) {
+        let cause = "a key such as `dependencies`, `jobs` or `services` marks the file as some other tool's";
+        return Err(Error::Refused(format!("the definition cannot be stored: {cause}")));
+    }
+    Ok(())
+}
+
+/// A `SKILL.md` keeps the other files of its folder from loading as skills, which would count as approved.
+fn keep_folder_closed(name: &str, old: &Document, file: &Path, current: &Current) -> Result<()> {
+    let form = |document: &Document| (document.kind(), document.definition.as_ref().map(|it| it.bundle.source.format));
+    let stays = match current {
+        Current::Keep => true,
+        Current::Replace(new) => form(new) == form(old),
+        Current::Remove => false,
+    };
+    let is_own = old.shelved.as_ref().is_some_and(|it| it.folder.is_own);
+    (!stays && is_own).then(|| Shelf::hidden_by(file)).flatten().map_or(Ok(()), |hidden| {
+        Err(Error::Refused(format!(
+            "without the SKILL.md of `{name}`, {} would load as a skill; remove the whole folder instead",
+            hidden.display()
+        )))
+    })
 }
 
 impl Store for Layered {

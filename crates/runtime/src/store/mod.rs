@@ -47,8 +47,8 @@ pub(crate) struct Stored {
     pub(crate) log: Vec<Version>,
     /// Unix seconds.
     pub(crate) updated_at: i64,
-    /// The skill's file, if that is a link to somewhere else.
-    pub(crate) link: Option<PathBuf>,
+    /// Those of its files, and of its parents', that are links to somewhere else.
+    pub(crate) links: Vec<PathBuf>,
     /// `text`, if it has been parsed already.
     pub(crate) document: Option<Arc<Document>>,
 }

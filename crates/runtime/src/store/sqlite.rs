@@ -114,7 +114,7 @@ fn read(connection: &Connection, name: &str) -> rusqlite::Result<Stored> {
     let mut entries = connection.prepare_cached("SELECT entry FROM skill_log WHERE name = ? ORDER BY rowid")?;
     let log = entries.query_map([name], |row| crate::journal::json_column(row, 0))?.collect::<Result<_, _>>()?;
     let (text, updated_at) = current.unwrap_or_default();
-    Ok(Stored { text, log, updated_at, link: None, document: None })
+    Ok(Stored { text, log, updated_at, links: Vec::new(), document: None })
 }
 
 fn apply(connection: &Connection, name: &str, update: &Update) -> rusqlite::Result<()> {

@@ -90,6 +90,13 @@ impl Export {
                 .map_err(|error| failed(&to, error))?;
         }
         fs::write(folder.join("SKILL.md"), page).map_err(|error| failed(&folder, error))?;
+        if !entry.name.is_ascii() {
+            output::complain(
+                "note",
+                "an Agent Skill's name has only ASCII letters, digits and `-`, so it has another one",
+                &[],
+            );
+        }
         output::print(folder.display().to_string()).map(|()| Exit::SUCCESS)
     }
 }
