@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::context::Context;
 use crate::layers::Layers;
-use crate::resolve::{APPROVAL_PASSCODE, AUTH_TOKEN, EVENT_TOKEN};
+use crate::resolve::{APPROVAL_PASSCODE, AUTH_TOKEN, DATABASE_URL, EVENT_TOKEN};
 use crate::syntax::{Parsed, is_variable_name};
 use crate::variables::SECRET_PREFIX;
 
@@ -29,7 +29,9 @@ pub(crate) fn inherit(name: &str, context: &Context) -> Option<(String, String)>
 pub(crate) fn inheritable(name: &str) -> Parsed<String> {
     if !is_variable_name(name) {
         Err("must be the name of a variable, with no value or wildcard".to_owned())
-    } else if name.starts_with(SECRET_PREFIX) || [APPROVAL_PASSCODE, AUTH_TOKEN, EVENT_TOKEN].contains(&name) {
+    } else if name.starts_with(SECRET_PREFIX)
+        || [APPROVAL_PASSCODE, AUTH_TOKEN, DATABASE_URL, EVENT_TOKEN].contains(&name)
+    {
         Err(format!("is `{name}`, but commands never inherit Skillfile's secrets and tokens"))
     } else {
         Ok(name.to_owned())

@@ -76,6 +76,9 @@ impl Config {
         let file = TextFile::read(settings.connectors_file.clone(), named.is_some(), &context.problems);
         let entries = file.as_ref().and_then(|file| json::parse(file, &context));
         let mut wiring = entries.map(|entries| wiring(&entries, &settings, &context)).unwrap_or_default();
+        if settings.database_url.is_some() {
+            wiring.skill_store = crate::SkillStoreKind::Fleet;
+        }
         if let Some(folder) = flagged("--skills", &overrides.skills_dir) {
             if !folder.is_dir() {
                 context.problems.add(COMMAND_LINE, format!("`--skills` names no folder: {}", folder.display()));

@@ -16,6 +16,7 @@ use crate::{
 
 pub(crate) const APPROVAL_PASSCODE: &str = "SKILLSCRIPT_APPROVAL_PASSCODE";
 pub(crate) const AUTH_TOKEN: &str = "SKILLSCRIPT_DASHBOARD_AUTH_TOKEN";
+pub(crate) const DATABASE_URL: &str = "SKILLSCRIPT_DATABASE_URL";
 pub(crate) const EVENT_TOKEN: &str = "SKILLSCRIPT_EVENT_INGRESS_AUTH_TOKEN";
 
 const BOUND_SECRETS: &str = "SKILLSCRIPT_BOUND_SECRETS";
@@ -51,6 +52,7 @@ pub(crate) fn settings(context: &Context, config_file: PathBuf, file: Option<&Ob
         triggers_file: in_home("triggersFilePath", "triggers.json"),
         connectors_file: in_home("connectorsConfigPath", "connectors.json"),
         config_file,
+        database_url: layers.secret(DATABASE_URL),
         host: layers.value("SKILLSCRIPT_HOST", dashboard_key("host"), host).unwrap_or_else(|| "127.0.0.1".to_owned()),
         port: layers.value("SKILLSCRIPT_PORT", dashboard_key("port"), port).unwrap_or(7878),
         shell_allowlist: layers.list("SKILLSCRIPT_SHELL_ALLOWLIST", key("shellAllowlist"), |name, _| text(name)),

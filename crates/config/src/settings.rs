@@ -19,6 +19,8 @@ pub struct Settings {
     pub triggers_file: PathBuf,
     pub connectors_file: PathBuf,
     pub config_file: PathBuf,
+    /// With it, this home is a node of a fleet.
+    pub database_url: Option<SecretString>,
     pub host: String,
     pub port: u16,
     pub shell_allowlist: Vec<String>,

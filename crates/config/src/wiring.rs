@@ -28,6 +28,8 @@ pub enum SkillStoreKind {
     #[default]
     Filesystem,
     Sqlite(PathBuf),
+    /// In the database of `SKILLSCRIPT_DATABASE_URL`.
+    Fleet,
 }
 
 /// Where CRUD skills keep their records.

@@ -7,4 +7,3 @@ pub mod data;
 pub mod files;
 pub mod sandbox;
 pub mod scrub;
-pub mod sqlite;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use skillfile_kinds::storage::{MemoryStorage, SqliteStorage, Storage, Stored};
+use skillfile_kinds::storage::{MemoryStorage, SqlStorage, Storage, Stored};
 use skillfile_lang::{Map, Text, Value};
 
 use crate::convert::Exact;
@@ -30,7 +30,7 @@ impl Store {
 
     #[staticmethod]
     fn sqlite(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        let storage = py.detach(|| SqliteStorage::open_without_log(&path)).map_err(PyOSError::new_err)?;
+        let storage = py.detach(|| SqlStorage::open_without_log(&path)).map_err(PyOSError::new_err)?;
         Ok(Self { storage: Arc::new(storage), prefix: Text::new(), is_on_disk: true })
     }
 

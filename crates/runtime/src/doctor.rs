@@ -179,7 +179,11 @@ fn files(runtime: &Runtime) -> Vec<Check> {
         Some(check(FILES, message).remedy(format!("chmod {change} '{path}'")))
     };
     let mut checks = FILES.or_ok(paths.iter().filter_map(check).collect(), "The home and the keys are private.");
-    if home::journal_path(config).exists() {
+    if let Some(database) = runtime.fleet_name() {
+        checks.push(
+            runtime.journal().map_or_else(|error| FILES.error(error), |_| FILES.ok(format!("{database} answers."))),
+        );
+    } else if home::journal_path(config).exists() {
         checks.extend(runtime.journal().err().map(|error| FILES.error(error)));
     }
     checks

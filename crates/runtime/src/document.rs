@@ -83,6 +83,19 @@ impl Document {
         Self::defined(shelved.definition.bundle.text(), shelved.definition.clone(), Some(shelved))
     }
 
+    /// A stored text. If it is a definition, its folder is that of `file`.
+    pub(crate) fn beside(text: Vec<u8>, file: &Self) -> Arc<Self> {
+        let plain = Self::new(text);
+        match plain.definition.clone().zip(file.shelved.as_ref()) {
+            Some((definition, shelved)) => Self::defined(
+                plain.source.clone(),
+                definition.clone(),
+                Some(Arc::new(shelved.with_definition(definition))),
+            ),
+            None => plain,
+        }
+    }
+
     fn defined(source: String, definition: Arc<Definition>, shelved: Option<Arc<Shelved>>) -> Arc<Self> {
         let (hash, skill, intact) = (sha256(&source), Arc::new(definition.skill()), definition.bundle.source.is_intact);
         Arc::new(Self { source, hash, skill, definition: Some(definition), shelved, intact, program: OnceLock::new() })

@@ -23,7 +23,11 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn at(path: &Path, cause: impl Display) -> Self {
-        Self::Storage(format!("{}: {cause}", path.display()))
+        Self::of(&path.display(), cause)
+    }
+
+    pub(crate) fn of(place: &impl Display, cause: impl Display) -> Self {
+        Self::Storage(format!("{place}: {cause}"))
     }
 }
 

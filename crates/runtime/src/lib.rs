@@ -1,6 +1,7 @@
 //! The runtime: one catalogue, one gate and one journal, behind the API that every door calls.
 
 mod as_tools;
+mod backup;
 mod catalogue;
 mod checks;
 mod compile;
@@ -10,6 +11,7 @@ mod crystal;
 mod doctor;
 mod document;
 mod error;
+mod fleet;
 mod gate;
 mod home;
 mod journal;
@@ -29,6 +31,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+pub use backup::Moved;
 pub use catalogue::{Approval, Category, Entry, Writer, Written, catalogue_version};
 pub use compile::{Audit, Compiled, Provenance};
 pub use connectors::{ToolDescription, Toolbox, Toolboxes};
@@ -37,6 +40,7 @@ pub use crystal::Crystal;
 pub use doctor::{Check, CheckStatus, Diagnosis, diagnose};
 pub use document::{Document, sha256};
 pub use error::{Error, Result};
+pub use fleet::{FleetStatus, Node};
 pub use journal::{
     BlockedAttempt, Door, EffectRecord, Health, HealthFilter, MessageRecord, MessageState, RunFilter, RunRecord,
     RunStatus,
@@ -52,7 +56,7 @@ use skillfile_effects::data::DataStore;
 pub use skillfile_effects::data::Record;
 use skillfile_effects::sandbox::Sandbox;
 use skillfile_kinds::harness::{Harness, Rule};
-use skillfile_kinds::storage::{MemoryStorage, SqliteStorage};
+use skillfile_kinds::storage::{MemoryStorage, SqlStorage};
 use skillfile_lang::Text;
 use skillfile_lang::body::CallReport;
 pub use skillfile_lang::manifest::{Kind, Permission};
@@ -82,6 +86,7 @@ type CallWatcher = Box<dyn Fn(&str, &str, &CallReport) + Send + Sync>;
 
 struct Shared {
     config: Config,
+    fleet: Option<sql::Server>,
     catalogue: Catalogue,
     keys: Keys,
     connectors: Connectors,
@@ -89,7 +94,7 @@ struct Shared {
     sandbox: OnceLock<Sandbox>,
     journal: Lazy<Journal>,
     data: Lazy<DataStore>,
-    records: Lazy<SqliteStorage>,
+    records: Lazy<SqlStorage>,
     records_in_memory: OnceLock<Arc<MemoryStorage>>,
     routers: routing::Routers,
     /// Only the embedding program's own rules: the built-in ones are part of running a definition.
@@ -133,8 +138,11 @@ impl Runtime {
             }
         }
         home::prepare(&config)?;
+        let url = config.settings.database_url.as_ref().map(secrecy::ExposeSecret::expose_secret);
+        let fleet = url.map(sql::Server::new).transpose();
+        let fleet = fleet.map_err(|cause| Error::Refused(format!("SKILLSCRIPT_DATABASE_URL {cause}")))?;
         Ok(Self(Arc::new(Shared {
-            catalogue: Catalogue::open(&config)?,
+            catalogue: Catalogue::open(&config, fleet.as_ref())?,
             keys: Keys::new(&config.settings),
             connectors: Connectors::new(&config, toolboxes),
             gate: OnceLock::new(),
@@ -147,7 +155,7 @@ impl Runtime {
             harness: <_>::default(),
             call_watcher: OnceLock::new(),
             courier: Courier::default(),
-            roll: Roll::new(&config.settings.home),
+            roll: Roll::open(&config.settings.home, fleet.as_ref())?,
             attendance: Mutex::default(),
             cancellers: Mutex::default(),
             metrics: OnceLock::new(),
@@ -157,6 +165,7 @@ impl Runtime {
             dispatch: Notify::new(),
             replan: Notify::new(),
             look_around: Notify::new(),
+            fleet,
             config,
         })))
     }
@@ -172,7 +181,7 @@ impl Runtime {
         self.journal().map(drop)
     }
 
-    /// Fails while the disk refuses the journal's writes.
+    /// Fails while the disk or the fleet's database refuses the journal's writes.
     pub async fn check_writable(&self) -> Result<()> {
         self.journal()?.check_writable().await
     }
@@ -185,7 +194,7 @@ impl Runtime {
             journal.close();
         }
         self.0.attendance.lock().take();
-        self.0.records.value.get().into_iter().for_each(SqliteStorage::checkpoint);
+        self.0.records.value.get().into_iter().for_each(SqlStorage::checkpoint);
         if let Some(sandbox) = self.0.sandbox.get() {
             sandbox.close();
         }
@@ -242,13 +251,24 @@ impl Runtime {
     }
 
     fn journal(&self) -> Result<&Journal> {
-        self.0.journal.get_or_open(|| Journal::open(home::journal_path(self.config()), self.settings().retention))
+        self.0
+            .journal
+            .get_or_open(|| Journal::open(self.place(home::journal_path(self.config())), self.settings().retention))
     }
 
     fn data(&self) -> Result<&DataStore> {
         self.0.data.get_or_open(|| {
-            DataStore::open(home::data_path(self.config())).map_err(|it| Error::Storage(it.to_string()))
+            DataStore::open(self.place(home::data_path(self.config()))).map_err(|it| Error::Storage(it.to_string()))
         })
+    }
+
+    fn fleet(&self) -> Option<&sql::Server> {
+        self.0.fleet.as_ref()
+    }
+
+    /// A fleet's database takes the place of every file.
+    fn place(&self, file: impl Into<sql::Place>) -> sql::Place {
+        self.fleet().map_or_else(|| file.into(), |server| sql::Place::Server(server.clone()))
     }
 
     fn roll(&self) -> &Roll {

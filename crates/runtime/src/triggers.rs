@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use skillfile_lang::suggest::excerpt;
 use skillfile_lang::tree::TriggerSource;
 use skillfile_lang::{Text, cron};
+use sql::{Connection, params};
 
 use crate::document::sha256;
 use crate::error::{Error, Result};
 use crate::journal::is_imported;
 use crate::{Runtime, unix_ms};
+
+const COLUMNS: &str = "skill, source, name, declarative, enabled, approved, registered_at, expires_at";
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -159,10 +161,12 @@ impl Runtime {
         if new.source == TriggerSource::Event {
             self.claim_event(new, &name, trusted)?;
         }
-        let sql = "INSERT INTO triggers VALUES (NULL, ?1, ?2, ?3, false, true, ?4, unixepoch(), ?5)
-                   ON CONFLICT DO UPDATE SET
-                       approved = ?4 OR (approved AND (expires_at IS NULL OR coalesce(?5 <= expires_at, false))), expires_at = ?5
-                   RETURNING number";
+        let sql = &format!(
+            "INSERT INTO triggers AS old ({COLUMNS}) VALUES (?1, ?2, ?3, false, true, ?4, unixepoch(), ?5)
+             ON CONFLICT (skill, source, name, declarative) DO UPDATE SET expires_at = ?5,
+                 approved = ?4 OR (old.approved AND (old.expires_at IS NULL OR coalesce(?5 <= old.expires_at, false)))
+             RETURNING number"
+        );
         let values = params![new.skill_name, new.source.as_str(), name, trusted, new.expires_at];
         let number: i64 = self.change_triggers(|connection| connection.query_row(sql, values, |row| row.get(0)))?;
         self.trigger(&format!("trig-{number}"))?
@@ -188,7 +192,7 @@ impl Runtime {
 
     /// It goes on waiting if its expiry is no longer the one that was shown.
     pub(crate) fn approve_trigger(&self, shown: &Trigger) -> Result<()> {
-        let sql = "UPDATE triggers SET approved = true WHERE number = ? AND expires_at IS ?";
+        let sql = "UPDATE triggers SET approved = true WHERE number = ? AND expires_at IS NOT DISTINCT FROM ?";
         self.change_triggers(|connection| connection.execute(sql, [number(&shown.id), shown.expires_at])).map(drop)
     }
 
@@ -206,7 +210,10 @@ impl Runtime {
 
     pub fn set_trigger_enabled(&self, id: &str, enabled: bool) -> Result<Option<Trigger>> {
         let Some(trigger) = self.trigger(id)? else { return Ok(None) };
-        let sql = "INSERT INTO triggers VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?4, unixepoch(), NULL) ON CONFLICT DO UPDATE SET enabled = ?5";
+        let sql = &format!(
+            "INSERT INTO triggers ({COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?4, unixepoch(), NULL)
+             ON CONFLICT (skill, source, name, declarative) DO UPDATE SET enabled = ?5"
+        );
         let values = params![trigger.skill_name, trigger.source.as_str(), trigger.name, trigger.declarative, enabled];
         self.change_triggers(|connection| connection.execute(sql, values))?;
         self.trigger(id)
@@ -221,16 +228,16 @@ impl Runtime {
     }
 
     fn stored_triggers(&self) -> Result<Vec<Trigger>> {
-        let sql = "SELECT number, skill, json_quote(source), name, declarative, enabled, NOT approved, registered_at, expires_at
+        let sql = "SELECT number, skill, '\"' || source || '\"', name, declarative, enabled, NOT approved, registered_at, expires_at
                    FROM triggers WHERE coalesce(expires_at > unixepoch(), true) ORDER BY number";
-        let trigger = |row: &rusqlite::Row<'_>| {
+        let trigger = |row: &sql::Row<'_>| {
             let (skill_name, name, declarative): (String, String, bool) = (row.get(1)?, row.get(3)?, row.get(4)?);
             let source = crate::journal::json_column(row, 2)?;
             Ok(Trigger {
                 id: if declarative {
                     header_id(&skill_name, source, &name)
                 } else {
-                    format!("trig-{}", row.get::<_, i64>(0)?)
+                    format!("trig-{}", row.get::<i64>(0)?)
                 },
                 skill_name,
                 source,
@@ -247,12 +254,12 @@ impl Runtime {
         self.with_triggers(|connection| connection.prepare_cached(sql)?.query_map([], trigger)?.collect())
     }
 
-    fn change_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+    fn change_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> sql::Result<T>) -> Result<T> {
         self.with_triggers(work).inspect(|_| self.roll().ring_servers())
     }
 
     /// The first use takes over Skillscript's `triggers.json`, which is left as it is.
-    pub(crate) fn with_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+    pub(crate) fn with_triggers<T>(&self, work: impl FnOnce(&mut Connection) -> sql::Result<T>) -> Result<T> {
         let (journal, path) = (self.journal()?, &self.settings().triggers_file);
         if path.exists() && !journal.with(|connection| is_imported(connection, "triggers"))? {
             let json = fs::read(path).map_err(|error| Error::at(path, error))?;
@@ -263,15 +270,25 @@ impl Runtime {
     }
 }
 
-fn import(connection: &mut Connection, file: &TriggersFile) -> rusqlite::Result<()> {
-    let transaction = connection.transaction()?;
+fn import(connection: &mut Connection, file: &TriggersFile) -> sql::Result<()> {
+    let transaction = connection.write_transaction()?;
     if transaction.execute("INSERT OR IGNORE INTO imports VALUES ('triggers')", [])? > 0 {
         for FileTrigger { id, registered_at, enabled, trigger } in &file.triggers {
             let name = normal_name(trigger.source, &trigger.name);
             transaction.execute(
                 "INSERT OR IGNORE INTO triggers
-                 VALUES ((SELECT ?1 WHERE ?1 NOT IN (SELECT number FROM triggers)), ?2, ?3, ?4, false, ?5, true, ?6, ?7)",
-                params![number(id), trigger.skill_name, trigger.source.as_str(), name, enabled.unwrap_or(true), registered_at, trigger.expires_at],
+                 VALUES (coalesce((SELECT CAST(?1 AS BIGINT) WHERE ?1 NOT IN (SELECT number FROM triggers)),
+                                  (SELECT coalesce(max(number), 0) + 1 FROM triggers)),
+                         ?2, ?3, ?4, false, ?5, true, ?6, ?7)",
+                params![
+                    number(id),
+                    trigger.skill_name,
+                    trigger.source.as_str(),
+                    name,
+                    enabled.unwrap_or(true),
+                    registered_at,
+                    trigger.expires_at
+                ],
             )?;
         }
     }

@@ -9,8 +9,8 @@ use skillfile_server::Mode;
 use tokio::runtime::Builder;
 
 use crate::commands::{
-    agent, approve, compile, control, doctor, execute, export, format, hash, health, init, lint, list, reapprove,
-    replay, review, route, runs, serve, shell_audit, show, state, test, triggers, withdraw,
+    agent, approve, backup, compile, control, doctor, execute, export, format, hash, health, init, lint, list,
+    reapprove, replay, review, route, runs, serve, shell_audit, show, state, test, triggers, withdraw,
 };
 use crate::exit::{Exit, Result};
 use crate::output::{self, Stream};
@@ -174,6 +174,15 @@ enum Command {
     /// Serve MCP over stdin and stdout
     #[command(after_help = serve::STDIO_HELP)]
     Mcp(serve::Files),
+    /// Run schedules and queued runs, with no port open
+    #[command(after_help = serve::WORKER_HELP)]
+    Worker(serve::Files),
+    /// Write all that the home or the fleet has stored to one file
+    #[command(after_help = backup::BACKUP_HELP)]
+    Backup(backup::File),
+    /// Fill an empty home or fleet from a backup
+    #[command(after_help = backup::RESTORE_HELP)]
+    Restore(backup::File),
 }
 
 pub fn run(arguments: Vec<std::ffi::OsString>) -> Result {
@@ -199,7 +208,7 @@ pub fn run(arguments: Vec<std::ffi::OsString>) -> Result {
 fn run_in_home(command: Command, skills_dir: Option<PathBuf>) -> Result {
     let (mut executor, overrides) = match &command {
         Command::Serve(http) | Command::Dashboard(http) => (Builder::new_multi_thread(), http.overrides()),
-        Command::Mcp(files) => (Builder::new_multi_thread(), files.overrides()),
+        Command::Mcp(files) | Command::Worker(files) => (Builder::new_multi_thread(), files.overrides()),
         _ => (Builder::new_current_thread(), Overrides::default()),
     };
     let config = Config::load(&Overrides { skills_dir, ..overrides }).map_err(|error| Exit::FAILURE.because(error))?;
@@ -256,6 +265,9 @@ async fn dispatch(command: Command, runtime: &Runtime) -> Result {
         Command::Serve(_) => serve::http(runtime, Mode::Serve).await,
         Command::Dashboard(_) => serve::http(runtime, Mode::Dashboard).await,
         Command::Mcp(_) => serve::stdio(runtime).await,
+        Command::Worker(_) => serve::worker(runtime).await,
+        Command::Backup(it) => it.back_up(runtime),
+        Command::Restore(it) => it.restore(runtime),
     }
 }
 

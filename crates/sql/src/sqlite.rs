@@ -10,24 +10,9 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
+use crate::Problem;
+
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Debug, thiserror::Error)]
-pub enum Problem {
-    #[error("it has schema version {found}, and this Skillfile knows only version {known}; upgrade Skillfile")]
-    Newer { found: u32, known: usize },
-    #[error("{}", explain(.0))]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
-
-/// On a full disk, SQLite mostly reports only that some write failed.
-pub fn explain(error: &rusqlite::Error) -> String {
-    let hint =
-        if error.sqlite_error_code() == Some(ErrorCode::SystemIoFailure) { "; the disk may be full" } else { "" };
-    format!("{error}{hint}")
-}
 
 /// The schema version is the number of `migrations` that have been applied. A commit reaches the operating system at
 /// once, and the disk when the [`log_path`] is synced.

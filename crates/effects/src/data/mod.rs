@@ -8,37 +8,34 @@ mod schema;
 mod tests;
 mod words;
 
-use std::path::{Path, PathBuf};
-
 use parking_lot::Mutex;
-use rusqlite::{Connection, Params, TransactionBehavior, params};
 use sha2::{Digest, Sha256};
-
-use crate::sqlite::{self, Problem};
+use sql::{Connection, OptionalExtension, Params, Place, Problem, params, sqlite};
 
 pub use arguments::{NewRecord, Query};
 pub use record::{Receipt, Record};
+pub use schema::SCHEMA;
 
 /// Any number of threads and processes may use one file at once. Every method blocks.
 pub struct DataStore {
-    path: PathBuf,
+    place: Place,
     connection: Mutex<Connection>,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the data store {} cannot be used: {problem}", path.display())]
+#[error("the data store {place} cannot be used: {problem}")]
 pub struct DataError {
-    path: PathBuf,
+    place: String,
     problem: Problem,
 }
 
 impl DataStore {
     /// Opens the store, creating it if need be. A file made by Skillscript is taken over and stays usable by it.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, DataError> {
-        let path = path.as_ref().to_owned();
-        match sqlite::open(&path, schema::MIGRATIONS) {
-            Ok(connection) => Ok(Self { path, connection: Mutex::new(connection) }),
-            Err(problem) => Err(DataError { path, problem }),
+    pub fn open(place: impl Into<Place>) -> Result<Self, DataError> {
+        let place = place.into();
+        match place.open(&SCHEMA) {
+            Ok(connection) => Ok(Self { place, connection: Mutex::new(connection) }),
+            Err(problem) => Err(DataError { place: place.to_string(), problem }),
         }
     }
 
@@ -47,29 +44,22 @@ impl DataStore {
     pub fn write(&self, key: &str, record: NewRecord) -> Result<Receipt, DataError> {
         let (id, created_at) = (id_for(key), now());
         self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let inserted = transaction
+            let transaction = connection.write_transaction()?;
+            let row = transaction
                 .prepare_cached(
-                    "INSERT OR IGNORE INTO memories (id, summary, detail, tags, created_at, metadata)
-                     VALUES (?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO memories (id, summary, detail, tags, created_at, metadata)
+                     VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING rowid",
                 )?
-                .execute(params![
-                    id,
-                    record.summary(),
-                    record.content,
-                    record.tags_json(),
-                    created_at,
-                    record.metadata
-                ])?;
-            if inserted == 0 {
+                .query_row(
+                    params![id, record.summary(), record.content, record.tags_json(), created_at, record.metadata],
+                    |row| row.get(0),
+                );
+            let Some(row) = row.optional()? else {
                 let sql = "SELECT created_at FROM memories WHERE id = ?";
                 return Ok(Receipt { created_at: transaction.query_row(sql, [&id], |row| row.get(0))?, id });
-            }
-            let row = transaction.last_insert_rowid();
+            };
             for tag in &record.tags {
-                transaction
-                    .prepare_cached("INSERT OR IGNORE INTO memory_tags (memory_id, tag) VALUES (?, ?)")?
-                    .execute([&id, tag])?;
+                transaction.send("INSERT OR IGNORE INTO memory_tags (memory_id, tag) VALUES (?, ?)", [&id, tag])?;
             }
             index::note_write(&transaction, row)?;
             transaction.commit()?;
@@ -86,9 +76,13 @@ impl DataStore {
                 let newest = "SELECT rowid, NULL FROM memories ORDER BY rowid DESC";
                 return select(connection, newest, [], query.limit, tagged);
             }
-            let Some(expression) = words::expression(&query.text, query.mode) else { return Ok(Vec::new()) };
+            let phrases = words::phrases(&query.text, query.mode);
+            if phrases.is_empty() {
+                return Ok(Vec::new());
+            }
             index::catch_up(connection)?;
-            select(connection, index::MATCHES, [expression], query.limit, tagged)
+            let (sql, wanted) = index::matches(connection, &phrases, query.mode);
+            select(connection, sql, [wanted], query.limit, tagged)
         })
     }
 
@@ -104,20 +98,21 @@ impl DataStore {
 
     /// Makes every write so far durable, without holding up other calls meanwhile.
     pub fn sync(&self) -> Result<(), DataError> {
-        let log = sqlite::log_path(&self.connection.lock(), &self.path);
-        sqlite::sync_log(&log).map_err(|error| self.error(error.into()))
+        let Place::File(path) = &self.place else { return Ok(()) };
+        let log = self.connection.lock().sqlite().map(|file| sqlite::log_path(file, path));
+        log.map_or(Ok(()), |log| sqlite::sync_log(&log)).map_err(|error| self.error(error.into()))
     }
 
     fn first(&self, sql: &str, key: &str) -> Result<Option<Record>, DataError> {
         self.with(|connection| Ok(select(connection, sql, [key], 1, |_| true)?.pop()))
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, DataError> {
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> sql::Result<T>) -> Result<T, DataError> {
         work(&mut self.connection.lock()).map_err(|error| self.error(error.into()))
     }
 
     fn error(&self, problem: Problem) -> DataError {
-        DataError { path: self.path.clone(), problem }
+        DataError { place: self.place.to_string(), problem }
     }
 }
 
@@ -128,12 +123,12 @@ fn select(
     parameters: impl Params,
     limit: usize,
     wanted: impl Fn(&Record) -> bool,
-) -> rusqlite::Result<Vec<Record>> {
-    let mut statement = connection.prepare_cached(sql)?;
+) -> sql::Result<Vec<Record>> {
+    let mut statement = connection.prepare_lazy(sql)?;
     let mut candidates = statement.query(parameters)?;
     let (mut records, now) = (Vec::new(), now());
     while records.len() < limit
-        && let Some(candidate) = candidates.next()?
+        && let Some(candidate) = candidates.next_row()?
     {
         let record = Record::load(connection, candidate.get(0)?, candidate.get(1)?)?;
         records.extend(record.filter(|record| wanted(record) && !record.expired_at(now)));

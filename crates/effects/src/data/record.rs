@@ -1,8 +1,8 @@
 //! What the store gives back, in Skillscript's JSON shapes.
 
-use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use sql::{Connection, OptionalExtension};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Receipt {
@@ -26,16 +26,16 @@ pub struct Record {
     /// A JSON object, which also holds `recipients` and `expires_at`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Box<RawValue>>,
-    /// BM25 as SQLite gives it: the lower, the better the match.
+    /// BM25, negated as SQLite does: the lower, the better the match.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f64>,
 }
 
 impl Record {
     /// Tags or metadata that another program left malformed do not hide the rest of the record.
-    pub(super) fn load(connection: &Connection, row: i64, score: Option<f64>) -> rusqlite::Result<Option<Self>> {
+    pub(super) fn load(connection: &Connection, row: i64, score: Option<f64>) -> sql::Result<Option<Self>> {
         let sql =
-            "SELECT id, summary, CAST(created_at AS INTEGER), detail, tags, metadata FROM memories WHERE rowid = ?";
+            "SELECT id, summary, CAST(created_at AS BIGINT), detail, tags, metadata FROM memories WHERE rowid = ?";
         let record = connection.prepare_cached(sql)?.query_row([row], |row| {
             let (tags, metadata): (Option<String>, Option<String>) = (row.get(4)?, row.get(5)?);
             Ok(Self {

@@ -42,8 +42,8 @@ pub(super) fn spaced(text: &str) -> String {
     words
 }
 
-/// The FTS5 expression for a query, or `None` if it has no words. Words hold no quotes, so none can become syntax.
-pub(super) fn expression(query: &str, mode: Mode) -> Option<String> {
+/// The runs of words that a query asks for. Words hold no quotes, so none can become syntax.
+pub(super) fn phrases(query: &str, mode: Mode) -> Vec<String> {
     let mut phrases = IndexSet::new();
     for term in query.split_whitespace().map(spaced) {
         for part in term.split(PAUSE) {
@@ -51,14 +51,10 @@ pub(super) fn expression(query: &str, mode: Mode) -> Option<String> {
             // A question without spaces is a single term, and its likely words are its pairs of characters.
             let in_pairs = matches!(mode, Mode::AnyWord) && part.chars().any(is_unspaced);
             let length = if in_pairs { words.len().min(2) } else { words.len() };
-            phrases.extend(words.windows(length.max(1)).map(|phrase| format!("\"{}\"", phrase.join(" "))));
+            phrases.extend(words.windows(length.max(1)).map(|phrase| phrase.join(" ")));
         }
     }
-    let operator = match mode {
-        Mode::AllWords => " AND ",
-        Mode::AnyWord => " OR ",
-    };
-    (!phrases.is_empty()).then(|| Vec::from_iter(phrases).join(operator))
+    Vec::from_iter(phrases)
 }
 
 fn is_in_word(c: char) -> bool {

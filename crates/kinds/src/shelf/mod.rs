@@ -76,6 +76,16 @@ impl Shelved {
         self.seen.first().map_or(0, Seen::changed_at)
     }
 
+    /// Likewise, but counting its parents and its scripts.
+    pub fn any_part_changed_at(&self) -> i64 {
+        self.seen.iter().map(Seen::changed_at).max().unwrap_or_default()
+    }
+
+    /// Another version of it, in the same folder.
+    pub fn with_definition(&self, definition: Arc<Definition>) -> Self {
+        Self { definition, folder: self.folder.clone(), links: self.links.clone(), seen: self.seen.clone() }
+    }
+
     /// Whether its file, its parents' and its scripts are sure to be as they were read.
     pub fn is_current(&self) -> bool {
         self.seen.iter().all(Seen::is_current)

@@ -1,18 +1,19 @@
 //! Where the records of CRUD skills and of scripts are kept.
 
+mod database;
 mod mcp;
 mod memory;
 mod own;
-mod sqlite;
+
 #[cfg(test)]
 mod tests;
 
+pub use database::SqlStorage;
 pub use mcp::{McpStorage, ToolCaller};
 pub use memory::MemoryStorage;
 pub use own::OwnRecords;
 use skillfile_lang::body::Boxed;
 use skillfile_lang::{Map, Text};
-pub use sqlite::SqliteStorage;
 
 /// The error says why the storage is not available.
 pub type Stored<'a, T> = Boxed<'a, Result<T, String>>;

@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::store::{self, Definitions, Store};
 
 pub(crate) struct Catalogue {
-    store: Box<dyn Store>,
+    pub(crate) store: Box<dyn Store>,
     pub(crate) definitions: Arc<Definitions>,
     cache: RwLock<Cache>,
     /// Held while listing, so that no caller takes changes that another has yet to apply. True if the last
@@ -32,10 +32,10 @@ pub(crate) struct Catalogue {
 }
 
 impl Catalogue {
-    pub(crate) fn open(config: &Config) -> Result<Self> {
+    pub(crate) fn open(config: &Config, fleet: Option<&sql::Server>) -> Result<Self> {
         let definitions = Arc::new(Definitions::new(config.settings.skills_dir.clone()));
         Ok(Self {
-            store: store::open(config, definitions.clone())?,
+            store: store::open(config, fleet, definitions.clone())?,
             definitions,
             cache: RwLock::default(),
             incomplete: Mutex::new(true),
@@ -44,7 +44,7 @@ impl Catalogue {
 }
 
 /// Whether this can be the name of a file in the store, and of nothing outside it.
-fn is_storable(name: &str) -> bool {
+pub(crate) fn is_storable(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\\', '\0'])
 }
 

@@ -12,10 +12,10 @@ mod text;
 mod values;
 mod words;
 
-use rusqlite::params;
 use serde::Serialize;
 use skillfile_lang::body::Callee;
 use skillfile_lang::{Map, Status, Text, Value};
+use sql::params;
 
 use crate::document::Document;
 use crate::error::{Error, Result};
@@ -89,7 +89,7 @@ impl Runtime {
             let values = params![skill.as_str(), record.trace_id, tokens, unix_ms()];
             runtime
                 .journal()?
-                .with(|connection| connection.execute("REPLACE INTO crystals VALUES (?, ?, ?, ?)", values))
+                .with(|connection| connection.execute("INSERT INTO crystals VALUES (?1, ?2, ?3, ?4) ON CONFLICT (skill) DO UPDATE SET run = ?2, tokens = ?3, made_ms = ?4", values))
         })
         .await?;
         let script::Script { source, inputs, example, flags } = script;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skillfile_config::RecordStoreKind;
 use skillfile_kinds::code::{self, Launch};
 use skillfile_kinds::harness::{Phase, Severity, Subject, Validation};
-use skillfile_kinds::storage::{McpStorage, MemoryStorage, OwnRecords, SqliteStorage, Storage, Stored, ToolCaller};
+use skillfile_kinds::storage::{McpStorage, MemoryStorage, OwnRecords, SqlStorage, Storage, Stored, ToolCaller};
 use skillfile_kinds::{Definition, Folder, Reply, Shelved};
 use skillfile_lang::body::{CodeCall, CodeEntry};
 use skillfile_lang::effect::{Effect, Site};
@@ -53,8 +53,12 @@ impl Runtime {
             }
             (Effect::Code(call), Some(definition)) => self.run_code(actor, definition, call, secrets).await,
             (Effect::Resource { file }, _) => {
-                let (shelved, file) = (self.shelved(actor)?, file.clone());
-                self.blocking(move |_| Folder::resource(shelved.resources(), file.as_deref())).await
+                // In a fleet, only the node that has its folder has its files.
+                let (shelved, file) = (self.shelved(actor).ok(), file.clone());
+                self.blocking(move |_| {
+                    Folder::resource(shelved.as_ref().and_then(|it| it.resources()), file.as_deref())
+                })
+                .await
             }
             (Effect::Describe { skills, tools }, _) => self.describe_if_ready(skills, tools).await,
             (Effect::Chat { conversation, .. }, _) => {
@@ -75,7 +79,7 @@ impl Runtime {
                 self.0.records_in_memory.get_or_init(|| Arc::new(MemoryStorage::default())).clone()
             }
             RecordStoreKind::Sqlite(_) => {
-                let open = || SqliteStorage::open(&home::records_path(self.config())).map_err(Error::Storage);
+                let open = || SqlStorage::open(self.place(home::records_path(self.config()))).map_err(Error::Storage);
                 Arc::new(self.0.records.get_or_open(open)?.clone())
             }
         })
@@ -85,7 +89,8 @@ impl Runtime {
     fn shelved(&self, Actor { run, site, .. }: Actor<'_>) -> Result<Arc<Shelved>, Failure> {
         let own = run.source.shelved.clone().filter(|_| Arc::ptr_eq(&run.source.skill, site.skill.program.skill()));
         let stored = || self.catalogue().definitions.find(&site.skill.name)?.shelved.clone();
-        own.or_else(stored).ok_or_else(|| Failure::op(format!("the folder of `{}` is gone", site.skill.name)))
+        own.or_else(stored)
+            .ok_or_else(|| Failure::op(format!("the folder of `{}` is not in this home", site.skill.name)))
     }
 
     async fn run_code(

@@ -20,6 +20,7 @@ pub(super) fn scrubber(config: &Config) -> Scrubber {
         ("SKILLSCRIPT_DASHBOARD_AUTH_TOKEN", &settings.auth_token),
         ("SKILLSCRIPT_EVENT_INGRESS_AUTH_TOKEN", &settings.event_token),
         ("SKILLSCRIPT_APPROVAL_PASSCODE", &settings.approval_passcode),
+        ("SKILLSCRIPT_DATABASE_URL", &settings.database_url),
     ];
     let tokens = tokens.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
     let named = settings.secrets.iter().chain(&config.wiring.credentials).map(|(name, value)| (name.as_str(), value));

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::{Connection, params};
 use serde::Serialize;
 use skillfile_lang::outcome::RunError;
 use skillfile_lang::{Class, Text};
+use sql::{Connection, params};
 
 use super::{MessageState, RunStatus, distinct, json_column, queue, recovery};
 use crate::error::Result;
@@ -112,7 +112,7 @@ impl Runtime {
         let window = (filter.since_ms.unwrap_or(end.saturating_sub(DAY_MS)), end);
         let supervisor_problem = self.supervisor_problem();
         self.history()?.with(|connection| {
-            let snapshot = connection.transaction()?;
+            let snapshot = connection.snapshot()?;
             let (unfinished, mut per_skill) = (unfinished(&snapshot, window)?, BTreeMap::<String, SkillHealth>::new());
             for name in names(&snapshot, &filter.skills, "skill", "runs")? {
                 let unfinished = unfinished.get(&name).copied().unwrap_or_default();
@@ -150,7 +150,7 @@ impl Runtime {
         })
     }
 
-    fn stopped_runs(&self, connection: &Connection) -> rusqlite::Result<Vec<StoppedRun>> {
+    fn stopped_runs(&self, connection: &Connection) -> sql::Result<Vec<StoppedRun>> {
         let mut stopped = Vec::new();
         for open in recovery::past_the_queue(connection)? {
             let (status, note) = self.standing(connection, &open)?;
@@ -165,21 +165,21 @@ impl Runtime {
     }
 }
 
-fn names(connection: &Connection, wanted: &[String], column: &str, table: &str) -> rusqlite::Result<Vec<String>> {
+fn names(connection: &Connection, wanted: &[String], column: &str, table: &str) -> sql::Result<Vec<String>> {
     if wanted.is_empty() { distinct(connection, column, table, "true") } else { Ok(wanted.to_vec()) }
 }
 
-fn unfinished(connection: &Connection, (start, end): (i64, i64)) -> rusqlite::Result<BTreeMap<String, u32>> {
-    let sql = "SELECT o.skill, count(*) FROM open_runs o CROSS JOIN runs ON id = run WHERE started_ms BETWEEN ? AND ? GROUP BY 1";
+fn unfinished(connection: &Connection, (start, end): (i64, i64)) -> sql::Result<BTreeMap<String, u32>> {
+    let sql = "SELECT o.skill, count(*) FROM open_runs o CROSS JOIN runs WHERE id = run AND started_ms BETWEEN ? AND ? GROUP BY 1";
     connection.prepare_cached(sql)?.query_map([start, end], |row| row.try_into())?.collect()
 }
 
-fn undelivered(connection: &Connection, (start, end): (i64, i64)) -> rusqlite::Result<Vec<UndeliveredMessages>> {
+fn undelivered(connection: &Connection, (start, end): (i64, i64)) -> sql::Result<Vec<UndeliveredMessages>> {
     let sql = "SELECT skill, agent, state, count(*), max(last_error) FROM outbox
                WHERE state IN ('pending', 'unread', 'failed', 'unrouted')
                  AND (state IN ('pending', 'unread') OR due_ms BETWEEN ? AND ?)
                GROUP BY 1, 2, 3";
-    let messages = |row: &rusqlite::Row<'_>| {
+    let messages = |row: &sql::Row<'_>| {
         let (skill, agent, state, count, last_error) = row.try_into()?;
         Ok(UndeliveredMessages { skill, agent, state, count, last_error })
     };
@@ -192,7 +192,7 @@ fn skill(
     name: &str,
     unfinished_count: u32,
     (start, end): (i64, i64),
-) -> rusqlite::Result<Option<SkillHealth>> {
+) -> sql::Result<Option<SkillHealth>> {
     const IN_WINDOW: &str = "WHERE skill = ? AND started_ms BETWEEN ? AND ?";
     let sql = format!("SELECT count(*) FROM runs {IN_WINDOW}");
     let all: u32 = connection.prepare_cached(&sql)?.query_row(params![name, start, end], |row| row.get(0))?;
@@ -203,11 +203,11 @@ fn skill(
     );
     let mut statement = connection.prepare_cached(&sql)?;
     let mut unclean = statement.query(params![name, start, end])?;
-    while let Some(row) = unclean.next()? {
+    while let Some(row) = unclean.next_row()? {
         match RunStatus::from_ending(row.get(3)?) {
             RunStatus::Missed => health.missed_count += 1,
             RunStatus::Skipped => health.skipped_count += 1,
-            _ => health.count_failure(row.get(0)?, json_column(row, 1)?, row.get(2)?),
+            _ => health.count_failure(row.get(0)?, json_column(&row, 1)?, row.get(2)?),
         }
     }
     health.fire_count = all - unfinished_count - health.missed_count - health.skipped_count;
@@ -237,7 +237,7 @@ fn connector(
     name: &str,
     skills: &[String],
     (start, end): (i64, i64),
-) -> rusqlite::Result<Option<ConnectorHealth>> {
+) -> sql::Result<Option<ConnectorHealth>> {
     let sql = "SELECT duration_us, iif(failure IS NULL, started_ms + duration_us / 1000, NULL) FROM effects
                WHERE connector = ?1 AND started_ms BETWEEN ?2 AND ?3 AND duration_us IS NOT NULL
                  AND (?4 = '[]' OR (SELECT skill FROM runs WHERE id = run) IN (SELECT value FROM json_each(?4)))";

@@ -1,5 +1,6 @@
 //! The record of every run: its source, inputs and outcome, each effect's request and result, and its messages.
 
+pub(crate) mod fence;
 mod health;
 pub(crate) mod outbox;
 mod overview;
@@ -9,13 +10,13 @@ pub(crate) mod recovery;
 mod retention;
 mod rows;
 mod schema;
+mod schema_in_postgres;
 pub(crate) mod state;
 mod status;
 mod traces;
 mod upkeep;
 mod writer;
 
-use std::path::PathBuf;
 use std::sync::mpsc;
 
 pub use health::{Health, HealthFilter};
@@ -24,11 +25,12 @@ pub use overview::{ConnectorCall, Period, RefusedEffect, RunSummary};
 use parking_lot::Mutex;
 pub use read::{BlockedAttempt, EffectRecord, RunFilter, RunRecord};
 pub(crate) use rows::{EffectEnd, EffectRow, Row, RunEnd, RunRow};
-use rusqlite::Connection;
-use rusqlite::types::Type;
+pub(crate) use schema::SCHEMA;
 use serde::de::DeserializeOwned;
 use skillfile_config::Retention;
-use skillfile_effects::sqlite;
+use sql::Connection;
+use sql::Place;
+use sql::types::Type;
 pub use status::{Door, MessageState, RunStatus};
 pub(crate) use writer::Durability;
 use writer::Writer;
@@ -36,7 +38,7 @@ use writer::Writer;
 use crate::error::{Error, Result};
 
 pub(crate) struct Journal {
-    path: PathBuf,
+    place: Place,
     retention: Retention,
     writer: Writer,
     /// For all but the records of runs, so that a long query holds up none of them.
@@ -44,10 +46,10 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn open(path: PathBuf, retention: Retention) -> Result<Self> {
-        let writer = schema::open(&path).and_then(|connection| Writer::start(connection, &path, retention));
-        let writer = writer.map_err(|error| Error::at(&path, error))?;
-        Ok(Self { writer, path, retention, connection: Mutex::default() })
+    pub(crate) fn open(place: Place, retention: Retention) -> Result<Self> {
+        let writer = schema::open(&place).and_then(|connection| Writer::start(connection, &place, retention));
+        let writer = writer.map_err(|error| Error::of(&place, error))?;
+        Ok(Self { writer, place, retention, connection: Mutex::default() })
     }
 
     /// The row is written within milliseconds, and before anything that is added after it.
@@ -57,7 +59,7 @@ impl Journal {
 
     /// Waits until all that was added is written. Callers that wait at the same time share one commit.
     pub(crate) async fn commit(&self, durability: Durability) -> Result<()> {
-        self.writer.commit(durability, None).await.map_err(|cause| Error::at(&self.path, cause))
+        self.writer.commit(durability, None).await.map_err(|cause| Error::of(&self.place, cause))
     }
 
     /// Does `work` in the next commit, after all that was added. It writes about `bytes`, and must be quick.
@@ -65,17 +67,17 @@ impl Journal {
         &self,
         durability: Durability,
         bytes: usize,
-        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        work: impl FnOnce(&Connection) -> sql::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (sender, result) = mpsc::sync_channel(1);
         let job = Box::new(move |connection: &Connection| work(connection).map(|value| _ = sender.send(value)));
-        self.writer.commit(durability, Some((job, bytes))).await.map_err(|cause| Error::at(&self.path, cause))?;
-        result.try_recv().map_err(|error| Error::at(&self.path, error))
+        self.writer.commit(durability, Some((job, bytes))).await.map_err(|cause| Error::of(&self.place, cause))?;
+        result.try_recv().map_err(|error| Error::of(&self.place, error))
     }
 
-    /// Fails for as long as the disk refuses writes. It costs nothing unless the last one failed.
+    /// Fails for as long as the disk or the database refuses writes. It costs nothing unless the last one failed.
     pub(crate) async fn check_writable(&self) -> Result<()> {
-        if !self.writer.is_failing() {
+        if !self.writer.is_failing() && !matches!(&self.place, Place::Server(server) if server.is_away()) {
             return Ok(());
         }
         let probe = "INSERT INTO imports VALUES (''); DELETE FROM imports WHERE file = ''";
@@ -99,31 +101,31 @@ impl Journal {
     }
 
     /// What `work` commits is on disk when it returns.
-    pub(crate) fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+    pub(crate) fn with<T>(&self, work: impl FnOnce(&mut Connection) -> sql::Result<T>) -> Result<T> {
         let mut slot = self.connection.lock();
-        let attempt = || -> Result<T, sqlite::Problem> {
+        let attempt = || -> Result<T, sql::Problem> {
             let connection = match &mut *slot {
                 Some(connection) => connection,
                 None => {
-                    let connection = schema::open(&self.path)?;
-                    connection.pragma_update(None, "synchronous", "FULL")?;
+                    let connection = schema::open(&self.place)?;
+                    connection.sync_each_commit()?;
                     slot.insert(connection)
                 }
             };
             Ok(work(connection)?)
         };
-        attempt().map_err(|error| Error::at(&self.path, error))
+        attempt().map_err(|error| Error::of(&self.place, error))
     }
 }
 
 /// SQL's NULL reads as JSON's.
-pub(crate) fn json_column<T: DeserializeOwned>(row: &rusqlite::Row<'_>, index: usize) -> rusqlite::Result<T> {
+pub(crate) fn json_column<T: DeserializeOwned>(row: &sql::Row<'_>, index: usize) -> sql::Result<T> {
     serde_json::from_str(row.get_ref(index)?.as_str_or_null()?.unwrap_or("null"))
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
+        .map_err(|error| sql::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
 }
 
 /// Each value of an indexed column among the rows that `condition` picks, at the cost of one seek for each.
-fn distinct(connection: &Connection, column: &str, table: &str, condition: &str) -> rusqlite::Result<Vec<String>> {
+fn distinct(connection: &Connection, column: &str, table: &str, condition: &str) -> sql::Result<Vec<String>> {
     let sql = format!("SELECT min({column}) FROM {table} WHERE {condition} AND {column} > ?");
     let (mut next, mut values) = (connection.prepare_cached(&sql)?, Vec::<String>::new());
     while let Some(value) = next.query_row([values.last().map_or("", String::as_str)], |row| row.get(0))? {
@@ -133,6 +135,6 @@ fn distinct(connection: &Connection, column: &str, table: &str, condition: &str)
 }
 
 /// Whether a file of a Skillscript home has been taken over.
-pub(crate) fn is_imported(connection: &Connection, file: &str) -> rusqlite::Result<bool> {
+pub(crate) fn is_imported(connection: &Connection, file: &str) -> sql::Result<bool> {
     connection.prepare_cached("SELECT 1 FROM imports WHERE file = ?")?.exists([file])
 }

@@ -1,8 +1,8 @@
 //! Messages for agents, from the effect that makes one until it has arrived.
 
-use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use skillfile_lang::Value;
+use sql::{Connection, OptionalExtension, params};
 
 use super::{MessageState, RunRow, distinct, json_column};
 
@@ -39,7 +39,7 @@ pub(crate) struct Attempt {
 }
 
 /// A resumed run posts the same id again, which changes nothing.
-pub(super) fn post(connection: &Connection, run: &RunRow, new: &NewMessage) -> rusqlite::Result<()> {
+pub(super) fn post(connection: &Connection, run: &RunRow, new: &NewMessage) -> sql::Result<()> {
     let sql = "INSERT OR IGNORE INTO outbox VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?9, ?6, 0, ?7, ?8)";
     let values = params![
         new.id,
@@ -52,7 +52,7 @@ pub(super) fn post(connection: &Connection, run: &RunRow, new: &NewMessage) -> r
         new.json,
         new.route
     ];
-    connection.prepare_cached(sql)?.execute(values).map(drop)
+    connection.send(sql, values)
 }
 
 /// The first due message of each agent that is not `busy`, up to `room`, and when the next of the others is due.
@@ -64,11 +64,12 @@ pub(crate) fn take_due(
     room: usize,
     now_ms: i64,
     lease_ms: i64,
-) -> rusqlite::Result<(Vec<Attempt>, Option<i64>)> {
+) -> sql::Result<(Vec<Attempt>, Option<i64>)> {
     let (mut taken, mut later) = (Vec::new(), Vec::new());
     let agents = distinct(connection, "agent", "outbox", "state = 'pending'")?;
     for agent in agents.into_iter().filter(|agent| !busy.contains(agent)) {
-        let sql = "SELECT id, due_ms, route FROM outbox WHERE state = 'pending' AND agent = ? ORDER BY due_ms, rowid";
+        let sql =
+            "SELECT id, due_ms, route FROM outbox WHERE state = 'pending' AND agent = ? ORDER BY due_ms, rowid LIMIT 1";
         let (id, due_ms, route): (String, i64, Option<String>) =
             connection.prepare_cached(sql)?.query_row([&agent], |row| row.try_into())?;
         if !may_send(&agent, route.as_deref()) {
@@ -91,20 +92,20 @@ pub(crate) fn settle(
     state: MessageState,
     due_ms: i64,
     error: Option<&str>,
-) -> rusqlite::Result<()> {
+) -> sql::Result<()> {
     let sql = "UPDATE outbox SET state = ?, due_ms = ?, last_error = ? WHERE id = ? AND state = 'pending'";
     connection.prepare_cached(sql)?.execute(params![state, due_ms, error, id])?;
     forget_if_its_run_is_gone(connection, id)
 }
 
 /// A message outlives its run only for as long as it has not arrived.
-fn forget_if_its_run_is_gone(connection: &Connection, id: &str) -> rusqlite::Result<()> {
+fn forget_if_its_run_is_gone(connection: &Connection, id: &str) -> sql::Result<()> {
     let sql = "DELETE FROM outbox
                WHERE id = ? AND state IN ('delivered', 'read') AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run)";
     connection.prepare_cached(sql)?.execute([id]).map(drop)
 }
 
-pub(super) fn expire(connection: &Connection, cutoff_ms: i64) -> rusqlite::Result<()> {
+pub(super) fn expire(connection: &Connection, cutoff_ms: i64) -> sql::Result<()> {
     let sql = "DELETE FROM outbox WHERE state IN ('unread', 'failed', 'unrouted') AND due_ms < ?";
     connection.prepare_cached(sql)?.execute([cutoff_ms]).map(drop)
 }
@@ -113,12 +114,7 @@ pub(super) fn expire(connection: &Connection, cutoff_ms: i64) -> rusqlite::Resul
 const IS_FOR: &str = "state = 'unread' AND agent >= ?1 AND agent < ?1 || 'A' AND (agent = ?1 OR agent >= ?1 || '@')";
 
 /// The oldest unread messages, no more than about `bytes` of them, and how many there are in all.
-pub(crate) fn unread(
-    connection: &Connection,
-    agent: &str,
-    limit: u32,
-    bytes: usize,
-) -> rusqlite::Result<(Vec<Value>, u32)> {
+pub(crate) fn unread(connection: &Connection, agent: &str, limit: u32, bytes: usize) -> sql::Result<(Vec<Value>, u32)> {
     let sql = format!("SELECT rowid FROM outbox WHERE {IS_FOR} ORDER BY rowid");
     let all: Vec<i64> =
         connection.prepare_cached(&sql)?.query_map([agent], |row| row.get(0))?.collect::<Result<_, _>>()?;
@@ -136,15 +132,15 @@ pub(crate) fn unread(
 }
 
 /// Whether that agent had such an unread message.
-pub(crate) fn acknowledge(connection: &Connection, agent: &str, id: &str) -> rusqlite::Result<bool> {
+pub(crate) fn acknowledge(connection: &Connection, agent: &str, id: &str) -> sql::Result<bool> {
     let sql = format!("UPDATE outbox SET state = 'read' WHERE id = ?2 AND {IS_FOR}");
     let changed = connection.prepare_cached(&sql)?.execute([agent, id])?;
     forget_if_its_run_is_gone(connection, id).map(|()| changed > 0)
 }
 
-pub(crate) fn of_run(connection: &Connection, run: &str) -> rusqlite::Result<Vec<MessageRecord>> {
+pub(crate) fn of_run(connection: &Connection, run: &str) -> sql::Result<Vec<MessageRecord>> {
     let sql = "SELECT id, agent, state, attempts, last_error FROM outbox WHERE run = ? ORDER BY rowid";
-    let record = |row: &rusqlite::Row<'_>| {
+    let record = |row: &sql::Row<'_>| {
         let (id, agent, state, attempts, last_error) = row.try_into()?;
         Ok(MessageRecord { id, agent, state, attempts, last_error })
     };
@@ -152,7 +148,7 @@ pub(crate) fn of_run(connection: &Connection, run: &str) -> rusqlite::Result<Vec
 }
 
 /// How many messages are in each state short of having arrived.
-pub(crate) fn counts(connection: &Connection) -> rusqlite::Result<Vec<(MessageState, i64)>> {
+pub(crate) fn counts(connection: &Connection) -> sql::Result<Vec<(MessageState, i64)>> {
     let sql =
         "SELECT state, count(*) FROM outbox WHERE state IN ('pending', 'failed', 'unread', 'unrouted') GROUP BY state";
     connection.prepare_cached(sql)?.query_map([], |row| row.try_into())?.collect()

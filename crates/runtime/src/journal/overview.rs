@@ -1,7 +1,7 @@
 //! What a dashboard shows of the journal. Each query stays quick on a full one, with no index of its own.
 
-use rusqlite::{Connection, params};
 use skillfile_lang::Failure;
+use sql::{Connection, params};
 
 use super::{Door, RunFilter, RunStatus, json_column, recovery};
 use crate::Runtime;
@@ -56,14 +56,14 @@ pub struct ConnectorCall {
 }
 
 const SUMMARIES: &str = "SELECT id, skill, door, caller, ending, started_ms, ended_ms - coalesce(began_ms, started_ms),
-                                iif(ending > 0, substr(outcome ->> '$.errors[#-1].message', 1, 300), NULL) FROM runs";
+                                iif(ending > 0, substr(outcome -> 'errors' -> -1 ->> 'message', 1, 300), NULL) FROM runs";
 
 impl Runtime {
     /// Newest first.
     pub fn run_summaries(&self, filter: &RunFilter, skip: usize, limit: usize) -> Result<Vec<RunSummary>> {
         let (of_skill, order) = match filter.skill {
             Some(_) => ("skill = ?1", "started_ms DESC, rowid DESC"),
-            None => ("?1 IS NULL", "rowid DESC"),
+            None => ("CAST(?1 AS TEXT) IS NULL", "rowid DESC"),
         };
         let of_status = match filter.status.map(|status| (status.as_str(), status.ending())) {
             None => "true".to_owned(),
@@ -78,17 +78,17 @@ impl Runtime {
         };
         let is_open = filter.status.is_some_and(|status| !status.has_ended());
         let (offset, skip) = if is_open { (0, skip) } else { (skip, 0) };
-        let sql = format!("{SUMMARIES} WHERE {of_skill} AND {of_status} ORDER BY {order} LIMIT -1 OFFSET ?2");
+        let sql = format!("{SUMMARIES} WHERE {of_skill} AND {of_status} ORDER BY {order} LIMIT {} OFFSET ?2", i64::MAX);
         self.history()?.with(|connection| {
-            let snapshot = connection.transaction()?;
-            let mut statement = snapshot.prepare_cached(&sql)?;
+            let snapshot = connection.snapshot()?;
+            let mut statement = snapshot.prepare_lazy(&sql)?;
             let runs = statement.query_map(params![filter.skill, offset as i64], |row| self.summary(&snapshot, row))?;
             let is_wanted = |run: &RunSummary| filter.status.is_none_or(|status| run.status == status);
             runs.filter(|run| run.as_ref().map_or(true, is_wanted)).skip(skip).take(limit).collect()
         })
     }
 
-    fn summary(&self, connection: &Connection, row: &rusqlite::Row<'_>) -> rusqlite::Result<RunSummary> {
+    fn summary(&self, connection: &Connection, row: &sql::Row<'_>) -> sql::Result<RunSummary> {
         let (id, skill, door, caller, ending, fired_at_ms, duration_ms, error): (String, _, _, _, Option<u8>, _, _, _) =
             row.try_into()?;
         let (status, note) = match ending {
@@ -103,10 +103,10 @@ impl Runtime {
 
     /// `count` periods of `length_ms`, from `start_ms` on. The counts are exact.
     pub fn activity(&self, skill: Option<&str>, start_ms: i64, length_ms: i64, count: usize) -> Result<Vec<Period>> {
-        let of_skill = if skill.is_some() { "skill = ?1" } else { "?1 IS NULL" };
+        let of_skill = if skill.is_some() { "skill = ?1" } else { "CAST(?1 AS TEXT) IS NULL" };
         let place = |at_ms: i64| ((at_ms - start_ms) / length_ms.max(1)) as usize;
         self.history()?.with(|connection| {
-            let snapshot = connection.transaction()?;
+            let snapshot = connection.snapshot()?;
             let (mut rowids, mut failed) = (vec![Vec::<i64>::new(); count], vec![0; count]);
             let sql = format!(
                 "SELECT started_ms, rowid FROM runs INDEXED BY runs_by_skill WHERE {of_skill} AND started_ms >= ?2"
@@ -135,12 +135,12 @@ impl Runtime {
         let sql = "SELECT run, skill, started_ms, substr(body, 1, 300), failure FROM effects
                    WHERE failure IS NOT NULL AND started_ms >= ? AND failure ->> 'class' != 'OpError'
                    ORDER BY started_ms DESC";
-        let effect = |row: &rusqlite::Row<'_>| {
+        let effect = |row: &sql::Row<'_>| {
             let (run, skill, at_ms, body) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
             Ok(RefusedEffect { run, skill, at_ms, body, failure: json_column(row, 4)? })
         };
         self.history()?.with(|connection| {
-            let mut statement = connection.prepare_cached(sql)?;
+            let mut statement = connection.prepare_lazy(sql)?;
             let failed = statement.query_map([since_ms], effect)?;
             let refused = failed.filter(|it| it.as_ref().map_or(true, |it| it.failure.class.is_refusal()));
             refused.skip(skip).take(limit).collect()
@@ -151,7 +151,7 @@ impl Runtime {
     pub fn connector_calls(&self, connector: &str) -> Result<Vec<ConnectorCall>> {
         let sql = "SELECT started_ms, duration_us, failure IS NOT NULL FROM effects
                    WHERE connector = ? AND duration_us IS NOT NULL ORDER BY started_ms DESC LIMIT ?";
-        let call = |row: &rusqlite::Row<'_>| {
+        let call = |row: &sql::Row<'_>| {
             row.try_into().map(|(at_ms, duration_us, failed)| ConnectorCall { at_ms, duration_us, failed })
         };
         self.history()?.with(|it| it.prepare_cached(sql)?.query_map(params![connector, RECENT_CALLS], call)?.collect())
@@ -159,17 +159,17 @@ impl Runtime {
 
     /// The skills that clients have registered triggers for, each with whether one of those waits for approval.
     pub fn skills_with_registered_triggers(&self) -> Result<Vec<(String, bool)>> {
-        let sql = "SELECT skill, NOT min(approved) FROM triggers
+        let sql = "SELECT skill, count(iif(approved, NULL, 1)) > 0 FROM triggers
                    WHERE NOT declarative AND coalesce(expires_at > unixepoch(), true) GROUP BY skill";
         self.with_triggers(|it| it.prepare_cached(sql)?.query_map([], |row| row.try_into())?.collect())
     }
 }
 
-fn sample_durations(connection: &Connection, rowids: &[i64]) -> rusqlite::Result<Vec<i64>> {
+fn sample_durations(connection: &Connection, rowids: &[i64]) -> sql::Result<Vec<i64>> {
     let sql = "SELECT iif(ending <= 1, ended_ms - coalesce(began_ms, started_ms), NULL) FROM runs WHERE rowid = ?";
     let (mut statement, mut durations) = (connection.prepare_cached(sql)?, Vec::new());
     for rowid in rowids.iter().step_by(rowids.len().div_ceil(SAMPLE).max(1)) {
-        durations.extend(statement.query_row([rowid], |row| row.get::<_, Option<i64>>(0))?);
+        durations.extend(statement.query_row([rowid], |row| row.get::<Option<i64>>(0))?);
     }
     durations.sort_unstable();
     Ok(durations)

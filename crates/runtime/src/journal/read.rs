@@ -1,11 +1,11 @@
 //! Runs as they are read back.
 
-use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use skillfile_lang::body::SkillContext;
 use skillfile_lang::outcome::{Fallback, RunError, UncertainEffect};
 use skillfile_lang::suggest::excerpt;
 use skillfile_lang::{Class, Failure, Map, Outcome, Text, Value};
+use sql::{Connection, OptionalExtension, params};
 
 use super::{Door, Journal, MessageRecord, RunStatus, json_column, outbox, recovery};
 use crate::Runtime;
@@ -138,7 +138,7 @@ pub struct RunFilter {
 
 const RUNS: &str =
     "SELECT id, skill, source_hash, author, door, caller, max_depth, started_ms, ended_ms, inputs, outcome,
-                           ending, began_ms, trigger_name, iif(:payloads, event, NULL), context FROM runs";
+                           ending, began_ms, trigger_name, iif(?1, event, NULL), context FROM runs";
 
 impl Runtime {
     /// A skill's latest runs, newest first. `with_payloads` adds the event, and what each effect was asked and answered.
@@ -155,12 +155,12 @@ impl Runtime {
             Some(None) => "AND id IN (SELECT run FROM open_runs)".to_owned(),
         };
         let sql = match filter.skill {
-            Some(_) => format!("{RUNS} WHERE skill = :skill {of_status} ORDER BY started_ms DESC, rowid DESC"),
-            None => format!("{RUNS} WHERE :skill IS NULL {of_status} ORDER BY rowid DESC"),
+            Some(_) => format!("{RUNS} WHERE skill = ?2 {of_status} ORDER BY started_ms DESC, rowid DESC"),
+            None => format!("{RUNS} WHERE CAST(?2 AS TEXT) IS NULL {of_status} ORDER BY rowid DESC"),
         };
         self.history()?.with(|connection| {
-            let snapshot = connection.transaction()?;
-            let mut statement = snapshot.prepare_cached(&sql)?;
+            let snapshot = connection.snapshot()?;
+            let mut statement = snapshot.prepare_lazy(&sql)?;
             let records = statement
                 .query_map(params![with_payloads, filter.skill], |row| self.run_from(&snapshot, row, with_payloads))?;
             let is_wanted = |record: &RunRecord| filter.status.is_none_or(|status| record.status == status);
@@ -175,8 +175,8 @@ impl Runtime {
 
     pub fn find_run(&self, id: &str, with_payloads: bool) -> Result<Option<RunRecord>> {
         self.history()?.with(|connection| {
-            let snapshot = connection.transaction()?;
-            let mut statement = snapshot.prepare_cached(&format!("{RUNS} WHERE id = :id"))?;
+            let snapshot = connection.snapshot()?;
+            let mut statement = snapshot.prepare_cached(&format!("{RUNS} WHERE id = ?2"))?;
             statement
                 .query_row(params![with_payloads, id], |row| self.run_from(&snapshot, row, with_payloads))
                 .optional()
@@ -186,32 +186,27 @@ impl Runtime {
     /// Commands that the allowlist refused, newest first.
     pub fn blocked_attempts(&self, since_ms: i64, limit: u32) -> Result<Vec<BlockedAttempt>> {
         let sql = "SELECT skill, target, subject, substr(body, 1, 200), started_ms FROM effects
-                   WHERE failure IS NOT NULL AND started_ms >= ? AND op_kind = 'shell' AND failure ->> 'class' = ? ->> '$'
+                   WHERE failure IS NOT NULL AND started_ms >= ? AND op_kind = 'shell' AND failure ->> 'class' = ?
                    ORDER BY started_ms DESC LIMIT ?";
         self.history()?.with(|connection| {
-            let attempt = |row: &rusqlite::Row<'_>| {
+            let attempt = |row: &sql::Row<'_>| {
                 let (skill_name, target, binary, body, fired_at_ms) = row.try_into()?;
                 Ok(BlockedAttempt { skill_name, target, binary, body, fired_at_ms })
             };
-            let class = crate::to_json(&Class::BinaryNotAllowed);
-            connection.prepare_cached(sql)?.query_map(params![since_ms, class, limit], attempt)?.collect()
+            let class = Class::BinaryNotAllowed.name();
+            connection.prepare_cached(sql)?.query_map(params![since_ms, class.as_str(), limit], attempt)?.collect()
         })
     }
 
-    fn run_from(
-        &self,
-        connection: &Connection,
-        row: &rusqlite::Row<'_>,
-        with_payloads: bool,
-    ) -> rusqlite::Result<RunRecord> {
+    fn run_from(&self, connection: &Connection, row: &sql::Row<'_>, with_payloads: bool) -> sql::Result<RunRecord> {
         let (trace_id, source_hash, door): (String, String, Door) = (row.get(0)?, row.get(2)?, row.get(4)?);
         let (fired_at_ms, completed_at_ms): (i64, Option<i64>) = (row.get(7)?, row.get(8)?);
         let outcome: Option<Outcome> = json_column(row, 10)?;
         let mut shown = outcome.clone().unwrap_or_default();
         let mut expires_at_ms = None;
-        let mut started_at_ms = row.get::<_, Option<i64>>(12)?.or(Some(fired_at_ms));
+        let mut started_at_ms = row.get::<Option<i64>>(12)?.or(Some(fired_at_ms));
         let (mut status, mut note) =
-            (row.get::<_, Option<u8>>(11)?.map_or(RunStatus::Interrupted, RunStatus::from_ending), None);
+            (row.get::<Option<u8>>(11)?.map_or(RunStatus::Interrupted, RunStatus::from_ending), None);
         if let Some(open) = outcome.is_none().then(|| recovery::find(connection, &trace_id)).transpose()?.flatten() {
             (status, note) = self.standing(connection, &open)?;
             (started_at_ms, expires_at_ms) = (open.began_ms, open.wake_ms);
@@ -219,7 +214,7 @@ impl Runtime {
                 shown.uncertain_effects = recovery::in_doubt(connection, &trace_id)?;
             }
         }
-        let name = row.get::<_, Option<String>>(13)?.filter(|_| !door.is_attended());
+        let name = row.get::<Option<String>>(13)?.filter(|_| !door.is_attended());
         Ok(RunRecord {
             version: 1,
             skill_name: row.get(1)?,
@@ -261,7 +256,7 @@ impl Runtime {
         &self,
         connection: &Connection,
         open: &recovery::Open,
-    ) -> rusqlite::Result<(RunStatus, Option<String>)> {
+    ) -> sql::Result<(RunStatus, Option<String>)> {
         if open.state != RunStatus::Running || self.roll().is_alive(&open.owner) {
             return Ok((open.state, open.note.clone()));
         }
@@ -293,12 +288,12 @@ impl Journal {
     }
 }
 
-fn effects(connection: &Connection, run: &str, with_payloads: bool) -> rusqlite::Result<Vec<EffectRecord>> {
+fn effects(connection: &Connection, run: &str, with_payloads: bool) -> sql::Result<Vec<EffectRecord>> {
     let sql = "SELECT key, op_kind, target, body, started_ms, duration_us, connector, failure,
                       iif(?2, request, NULL), iif(?2, result, NULL), note, repeatable, number,
                       iif(connector IS NULL, op_kind, concat_ws('.', connector, subject))
                FROM effects WHERE run = ?1 ORDER BY number";
-    let effect = |row: &rusqlite::Row<'_>| {
+    let effect = |row: &sql::Row<'_>| {
         let (error, duration_us): (Option<Failure>, Option<i64>) = (json_column(row, 7)?, row.get(5)?);
         Ok(EffectRecord {
             key: row.get(0)?,

@@ -1,8 +1,8 @@
 //! What becomes of a run that was cut off: by the death of its process or at a `confirm`, and then by a person's decision.
 
-use rusqlite::{Connection, OptionalExtension, params};
 use skillfile_lang::outcome::UncertainEffect;
 use skillfile_lang::{Class, Failure, Outcome, Text, Value};
+use sql::{Connection, OptionalExtension, params};
 
 use super::{Door, RunEnd, RunStatus, queue, retention};
 use crate::{presence, to_json};
@@ -33,41 +33,47 @@ pub(crate) struct Open {
 }
 
 const OPEN: &str = "
-    SELECT *, (SELECT coalesce(max(number), 0) FROM effects e WHERE e.run = o.run AND duration_us IS NOT NULL) AS reached
+    SELECT run, skill, state, coalesce(owner, ''), is_stored, resumes, note, began_ms, wake_ms, door, is_cancelled, deaths, progress,
+           (SELECT coalesce(max(number), 0) FROM effects e WHERE e.run = o.run AND duration_us IS NOT NULL)
     FROM open_runs o";
 
-fn from_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Open> {
-    let progress = row.get("reached")?;
+fn from_row(row: &sql::Row<'_>) -> sql::Result<Open> {
+    let (deaths, at_last_death, progress): (u32, u32, u32) = (row.get(11)?, row.get(12)?, row.get(13)?);
     Ok(Open {
-        id: row.get("run")?,
-        skill: row.get("skill")?,
-        state: row.get("state")?,
-        owner: row.get::<_, Option<String>>("owner")?.unwrap_or_default(),
-        is_stored: row.get("is_stored")?,
-        resumes: row.get("resumes")?,
-        note: row.get("note")?,
-        began_ms: row.get("began_ms")?,
-        wake_ms: row.get("wake_ms")?,
-        door: row.get("door")?,
-        is_cancelled: row.get("is_cancelled")?,
-        deaths: if row.get::<_, u32>("progress")? == progress { row.get::<_, u32>("deaths")? + 1 } else { 1 },
+        id: row.get(0)?,
+        skill: row.get(1)?,
+        state: row.get(2)?,
+        owner: row.get(3)?,
+        is_stored: row.get(4)?,
+        resumes: row.get(5)?,
+        note: row.get(6)?,
+        began_ms: row.get(7)?,
+        wake_ms: row.get(8)?,
+        door: row.get(9)?,
+        is_cancelled: row.get(10)?,
+        deaths: if at_last_death == progress { deaths + 1 } else { 1 },
         progress,
     })
 }
 
-pub(crate) fn find(connection: &Connection, id: &str) -> rusqlite::Result<Option<Open>> {
+/// The run, unless it has been taken from this owner.
+pub(crate) fn held_by(connection: &Connection, id: &str, owner: &str) -> sql::Result<Option<Open>> {
+    Ok(find(connection, id)?.filter(|open| open.state == RunStatus::Running && open.owner == owner))
+}
+
+pub(crate) fn find(connection: &Connection, id: &str) -> sql::Result<Option<Open>> {
     connection.prepare_cached(&format!("{OPEN} WHERE run = ?"))?.query_row([id], from_row).optional()
 }
 
-pub(crate) fn running(connection: &Connection) -> rusqlite::Result<Vec<Open>> {
+pub(crate) fn running(connection: &Connection) -> sql::Result<Vec<Open>> {
     connection.prepare_cached(&format!("{OPEN} WHERE state = 'running'"))?.query_map([], from_row)?.collect()
 }
 
-pub(super) fn past_the_queue(connection: &Connection) -> rusqlite::Result<Vec<Open>> {
+pub(super) fn past_the_queue(connection: &Connection) -> sql::Result<Vec<Open>> {
     connection.prepare_cached(&format!("{OPEN} WHERE state != 'queued'"))?.query_map([], from_row)?.collect()
 }
 
-pub(crate) fn open_of(connection: &Connection, skill: &str) -> rusqlite::Result<Vec<String>> {
+pub(crate) fn open_of(connection: &Connection, skill: &str) -> sql::Result<Vec<String>> {
     connection
         .prepare_cached("SELECT run FROM open_runs WHERE skill = ?")?
         .query_map([skill], |row| row.get(0))?
@@ -75,16 +81,16 @@ pub(crate) fn open_of(connection: &Connection, skill: &str) -> rusqlite::Result<
 }
 
 /// The running runs that a person has asked to stop.
-pub(crate) fn cancelled(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+pub(crate) fn cancelled(connection: &Connection) -> sql::Result<Vec<String>> {
     let sql = "SELECT run FROM open_runs WHERE state = 'running' AND is_cancelled";
     connection.prepare_cached(sql)?.query_map([], |row| row.get(0))?.collect()
 }
 
-pub(crate) fn in_doubt(connection: &Connection, id: &str) -> rusqlite::Result<Vec<UncertainEffect>> {
+pub(crate) fn in_doubt(connection: &Connection, id: &str) -> sql::Result<Vec<UncertainEffect>> {
     let sql = format!(
         "SELECT target, op_kind, iif(connector IS NULL, op_kind, concat_ws('.', connector, subject)) FROM effects WHERE {IN_DOUBT}"
     );
-    let effect = |row: &rusqlite::Row<'_>| {
+    let effect = |row: &sql::Row<'_>| {
         let (target, op_kind, op): (String, String, String) = row.try_into()?;
         Ok(UncertainEffect::new(&target, &op_kind, op))
     };
@@ -93,9 +99,10 @@ pub(crate) fn in_doubt(connection: &Connection, id: &str) -> rusqlite::Result<Ve
 
 impl Open {
     /// Where it stands if its process has died, and why that needs a person.
-    pub(crate) fn fate(&self, connection: &Connection) -> rusqlite::Result<(RunStatus, Option<&'static str>)> {
+    pub(crate) fn fate(&self, connection: &Connection) -> sql::Result<(RunStatus, Option<&'static str>)> {
         // A caller's plain commands are recorded before they start, but not synced.
-        let may_have_gap = self.door.is_attended() && !presence::is_of_this_boot(&self.owner);
+        let may_have_gap =
+            self.door.is_attended() && !connection.is_postgres() && !presence::is_of_this_boot(&self.owner);
         Ok(if self.is_cancelled {
             (RunStatus::Cancelled, None)
         } else if !in_doubt(connection, &self.id)?.is_empty() {
@@ -115,7 +122,7 @@ impl Open {
     }
 
     /// Its process has died.
-    pub(crate) fn recover(&self, connection: &Connection) -> rusqlite::Result<RunStatus> {
+    pub(crate) fn recover(&self, connection: &Connection) -> sql::Result<RunStatus> {
         let (state, note) = self.fate(connection)?;
         if state == RunStatus::Cancelled {
             return self.end(connection, cancellation()).map(|()| state);
@@ -125,21 +132,23 @@ impl Open {
             "UPDATE open_runs SET state = ?, note = ?, deaths = ?, progress = ?, lane = iif(lane = '', skill, lane)
                    WHERE run = ?";
         connection.prepare_cached(sql)?.execute(params![state, note, self.deaths, self.progress, self.id])?;
-        if self.resumes && state != RunStatus::Queued {
+        if state == RunStatus::Queued {
+            queue::offer(connection, &self.id)?;
+        } else if self.resumes {
             queue::report(connection, &self.id)?;
         }
         Ok(state)
     }
 
     /// Ends it without running it any further.
-    pub(crate) fn end(&self, connection: &Connection, failure: Failure) -> rusqlite::Result<()> {
+    pub(crate) fn end(&self, connection: &Connection, failure: Failure) -> sql::Result<()> {
         let uncertain_effects = in_doubt(connection, &self.id)?;
         let outcome = Outcome { uncertain_effects, ..Outcome::refused(&self.skill, failure) };
         let end = RunEnd { began_ms: self.began_ms, ..RunEnd::new(&outcome, crate::unix_ms()) };
-        end.close(connection, &self.id).and_then(|_| retention::renew(connection, &self.id))
+        end.close(connection, &self.id).and_then(|()| retention::renew(connection, &self.id))
     }
 
-    pub(crate) fn ask_to_stop(&self, connection: &Connection) -> rusqlite::Result<()> {
+    pub(crate) fn ask_to_stop(&self, connection: &Connection) -> sql::Result<()> {
         connection.execute("UPDATE open_runs SET is_cancelled = true WHERE run = ?", [&self.id]).map(drop)
     }
 
@@ -151,23 +160,24 @@ impl Open {
         only: Option<&str>,
         result: Option<&str>,
         by: &Text,
-    ) -> rusqlite::Result<()> {
+    ) -> sql::Result<()> {
         let sql = format!(
-            "UPDATE effects SET result = ?2, duration_us = iif(?2 IS NULL, NULL, 0), repeatable = ?2 IS NULL, note = ?3
-             WHERE {IN_DOUBT} AND (?4 IS NULL OR key = ?4)"
+            "UPDATE effects SET result = ?2, duration_us = iif(?5, NULL, 0), repeatable = ?5, note = ?3
+             WHERE {IN_DOUBT} AND key = coalesce(?4, key)"
         );
         let note = format!("cut off; {by} chose to {} it", if result.is_some() { "skip" } else { "retry" });
-        connection.execute(&sql, params![self.id, result, note, only])?;
+        connection.execute(&sql, params![self.id, result, note, only, result.is_none()])?;
         if in_doubt(connection, &self.id)?.is_empty() { requeue(connection, &self.id) } else { Ok(()) }
     }
 }
 
-fn requeue(connection: &Connection, id: &str) -> rusqlite::Result<()> {
+fn requeue(connection: &Connection, id: &str) -> sql::Result<()> {
     connection.execute(
         "UPDATE open_runs SET state = 'queued', note = NULL, wake_ms = NULL, deaths = 0 WHERE run = ?",
         [id],
     )?;
     connection.execute("DELETE FROM incidents WHERE run = ?", [id])?;
+    queue::offer(connection, id)?;
     retention::renew(connection, id)
 }
 
@@ -177,7 +187,7 @@ pub(crate) fn answer(
     id: &str,
     answer: Result<Value, Failure>,
     now_ms: i64,
-) -> rusqlite::Result<()> {
+) -> sql::Result<()> {
     let sql = "UPDATE effects SET result = ?2, failure = ?3, duration_us = (?4 - started_ms) * 1000
                WHERE run = ?1 AND op_kind = 'confirm' AND duration_us IS NULL";
     connection.execute(
@@ -188,9 +198,8 @@ pub(crate) fn answer(
 }
 
 /// Fails each `confirm` whose time is up, and gives when the next one's is. `only` is the id of one run.
-pub(crate) fn expire_waits(connection: &Connection, now_ms: i64, only: Option<&str>) -> rusqlite::Result<Option<i64>> {
-    let sql =
-        "SELECT run, wake_ms FROM open_runs WHERE wake_ms IS NOT NULL AND (?1 IS NULL OR run = ?1) ORDER BY wake_ms";
+pub(crate) fn expire_waits(connection: &Connection, now_ms: i64, only: Option<&str>) -> sql::Result<Option<i64>> {
+    let sql = "SELECT run, wake_ms FROM open_runs WHERE wake_ms IS NOT NULL AND run = coalesce(?1, run) ORDER BY wake_ms LIMIT 1";
     loop {
         match connection.prepare_cached(sql)?.query_row([only], |row| <(String, i64)>::try_from(row)).optional()? {
             Some((id, wake_ms)) if wake_ms <= now_ms => {

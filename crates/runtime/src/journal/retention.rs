@@ -1,7 +1,7 @@
 //! Removes what is past its time. SQLite uses the freed pages again, so the file stops growing.
 
-use rusqlite::{Connection, params};
 use skillfile_config::Retention;
+use sql::{Connection, params};
 
 /// Senders retry for three days at most.
 const DELIVERY_KEPT_MS: i64 = 7 * 86_400_000;
@@ -21,7 +21,7 @@ fn sources_of(picked: &str) -> String {
 }
 
 /// Counts a run as the newest, so that one which a person has just dealt with is not gone the next moment.
-pub(super) fn renew(connection: &Connection, id: &str) -> rusqlite::Result<()> {
+pub(super) fn renew(connection: &Connection, id: &str) -> sql::Result<()> {
     connection.execute("UPDATE runs SET rowid = (SELECT max(rowid) + 1 FROM runs) WHERE id = ?", [id])?;
     let needed = sources_of("SELECT id, source_hash FROM runs WHERE id = ?");
     connection
@@ -30,7 +30,7 @@ pub(super) fn renew(connection: &Connection, id: &str) -> rusqlite::Result<()> {
 }
 
 /// Looks at up to `reach` of the oldest runs, removes those past a limit, and gives whether there may be more.
-pub(super) fn prune(connection: &Connection, retention: Retention, now_ms: i64, reach: u32) -> rusqlite::Result<bool> {
+pub(super) fn prune(connection: &Connection, retention: Retention, now_ms: i64, reach: u32) -> sql::Result<bool> {
     let cutoff_ms = now_ms.saturating_sub(retention.age.as_millis() as i64);
     let (doomed, last_doomed) = past_the_limits(connection, retention.runs, cutoff_ms, reach, now_ms)?;
     for id in &doomed {
@@ -43,7 +43,7 @@ pub(super) fn prune(connection: &Connection, retention: Retention, now_ms: i64, 
 "DELETE FROM outbox AS old WHERE run = ? AND (+state IN ('delivered', 'read') OR (+state IN ('failed', 'unrouted')
                  AND EXISTS (SELECT 1 FROM outbox WHERE state = old.state AND agent = old.agent AND due_ms >= old.due_ms AND id != old.id)))",
         ] {
-            connection.prepare_cached(sql)?.execute([id])?;
+            connection.send(sql, [id])?;
         }
     }
     if !doomed.is_empty() {
@@ -63,20 +63,20 @@ fn past_the_limits(
     cutoff_ms: i64,
     reach: u32,
     now_ms: i64,
-) -> rusqlite::Result<(Vec<String>, i64)> {
+) -> sql::Result<(Vec<String>, i64)> {
     // A killed command's run is nobody's to finish, unless an effect of it is in doubt.
     let sql = "SELECT rowid, id, rowid <= (SELECT max(rowid) FROM runs) - ?1 OR coalesce(ended_ms, started_ms) < ?2,
                       EXISTS (SELECT 1 FROM open_runs WHERE run = id AND (resumes OR state != 'interrupted'))
                       OR EXISTS (SELECT 1 FROM incidents WHERE run = id AND NOT is_handled AND ended_ms > ?4),
                       started_ms < ?2
                FROM runs ORDER BY rowid LIMIT ?3";
-    let mut statement = connection.prepare_cached(sql)?;
+    let mut statement = connection.prepare_lazy(sql)?;
     let (mut oldest, mut doomed, mut last) =
         (statement.query(params![kept, cutoff_ms, reach, now_ms - UNREPORTED_KEPT_MS])?, Vec::new(), 0);
     while doomed.len() < BATCH
-        && let Some(row) = oldest.next()?
+        && let Some(row) = oldest.next_row()?
     {
-        let (rowid, id, is_past, is_needed, started_long_ago): (i64, String, bool, bool, bool) = row.try_into()?;
+        let (rowid, id, is_past, is_needed, started_long_ago): (i64, String, bool, bool, bool) = (&row).try_into()?;
         if is_past && !is_needed {
             doomed.push(id);
             last = rowid;

@@ -4,9 +4,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rusqlite::{Connection, params};
 use skillfile_lang::{Outcome, Text};
+use sql::{Connection, params};
 
+use super::fence::Fence;
 use super::outbox::{self, NewMessage};
 use super::{Door, RunStatus, retention};
 use crate::document::Document;
@@ -35,6 +36,8 @@ pub(crate) enum Row {
         end: Option<EffectEnd>,
     },
     Message(Arc<RunRow>, NewMessage),
+    /// In a fleet: the run's turn at the state of this skill is over.
+    Release(Arc<RunRow>, Text),
     /// The run stops at this `confirm`, until somebody answers or the time comes.
     Wait {
         effect: Arc<EffectRow>,
@@ -60,6 +63,7 @@ pub(crate) struct RunRow {
     pub(crate) context: Option<String>,
     /// A row of this run was given up while the disk refused it.
     pub(crate) has_gap: AtomicBool,
+    pub(crate) fence: Fence,
 }
 
 pub(crate) struct RunEnd {
@@ -98,6 +102,7 @@ impl Row {
             + match self {
                 Self::Source(_, source) => source.source.len(),
                 Self::Open { run, .. } => run.bytes(),
+                Self::Release(..) => 0,
                 Self::Wait { effect, .. } => effect.request.len(),
                 Self::Message(_, message) => message.json.len(),
                 Self::End { run, end, .. } => run.bytes() + end.outcome.len(),
@@ -107,57 +112,77 @@ impl Row {
             }
     }
 
-    pub(super) fn give_up(self) {
-        let run = match &self {
-            Self::Source(run, _) | Self::Message(run, _) | Self::Open { run, .. } | Self::End { run, .. } => run,
+    pub(super) fn run(&self) -> &RunRow {
+        match self {
+            Self::Source(run, _) | Self::Message(run, _) | Self::Release(run, _) => run,
+            Self::Open { run, .. } | Self::End { run, .. } => run,
             Self::Effect { effect, .. } | Self::Wait { effect, .. } => &effect.run,
-        };
-        run.has_gap.store(true, Ordering::Relaxed);
+        }
     }
 
-    pub(crate) fn write(&self, connection: &Connection) -> rusqlite::Result<()> {
+    pub(super) fn give_up(self) {
+        self.run().has_gap.store(true, Ordering::Relaxed);
+    }
+
+    /// Writing one twice changes nothing, since a commit may fail only in its answer.
+    pub(crate) fn write(&self, connection: &Connection) -> sql::Result<()> {
         match self {
             Self::Source(_, source) => write_source(connection, source),
- Self::Message(run, message) => outbox::post(connection, run, message),
+            Self::Message(run, message) => outbox::post(connection, run, message),
+            Self::Release(run, skill) => {
+                connection.send("DELETE FROM state_turns WHERE skill = ? AND run = ?", [skill.as_str(), &run.id])
+            }
             Self::Open { run, owner, resumes } => {
                 run.insert(connection, None)?;
-                let sql = "INSERT INTO open_runs (run, skill, door, state, lane, is_stored, resumes, owner, began_ms)
+                let sql = "INSERT OR IGNORE INTO open_runs (run, skill, door, state, lane, is_stored, resumes, owner, began_ms)
                            VALUES (?, ?, ?, 'running', '', ?, ?, ?, ?)";
                 let values =
                     params![run.id, run.skill.as_str(), run.door, run.is_stored, resumes, owner.as_str(), run.fired_ms];
-                connection.prepare_cached(sql)?.execute(values).map(drop)
+                connection.send(sql, values)
             }
             Self::Wait { effect, question, wake_ms } => {
-    Self::Effect { effect: effect.clone(), repeatable: true, end: None }.write(connection)?;
-    let sql = "UPDATE open_runs SET state = 'waiting', note = ?, wake_ms = ?, lane = iif(lane = '', skill, lane) WHERE run = ?";
-    connection.prepare_cached(sql)?.execute(params![question.as_str(), wake_ms, effect.run.id]).map(drop)
-}
-Self::End { run, was_open: true, end } if end.close(connection, &run.id)? => Ok(()),
+                effect.write(connection, true, None)?;
+                let sql =
+                    "UPDATE open_runs SET state = 'waiting', note = ?, wake_ms = ?, lane = iif(lane = '', skill, lane)
+                           WHERE run = ?";
+                connection.send(sql, params![question.as_str(), wake_ms, effect.run.id])
+            }
+            // A fleet's fence has just found it open.
+            Self::End { run, was_open: true, end } if connection.is_postgres() || is_open(connection, &run.id)? => {
+                end.close(connection, &run.id)
+            }
             Self::End { run, end, .. } => run.insert(connection, Some(end)),
-            Self::Effect { effect, repeatable, end } => connection
-                .prepare_cached(
-                    "INSERT INTO effects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, NULL)
-                     ON CONFLICT (run, number) DO UPDATE SET duration_us = ?10, failure = ?12, result = ?15",
-                )?
-                .execute(params![
-                    effect.run.id,
-                    effect.number,
-                    effect.key.as_str(),
-                    effect.skill.as_str(),
-                    effect.target.as_str(),
-                    effect.op_kind,
-                    effect.connector.as_deref(),
-                    effect.subject.as_deref(),
-                    effect.started_ms,
-                    end.as_ref().map(|end| end.duration_us),
-                    repeatable,
-                    end.as_ref().and_then(|end| end.result.as_ref().err()),
-                    effect.body.as_str(),
-                    effect.request,
-                    end.as_ref().and_then(|end| end.result.as_ref().ok()),
-                ])
-                .map(drop),
+            Self::Effect { effect, repeatable, end } => effect.write(connection, *repeatable, end.as_ref()),
         }
+    }
+}
+
+fn is_open(connection: &Connection, id: &str) -> sql::Result<bool> {
+    connection.prepare_cached("SELECT 1 FROM open_runs WHERE run = ?")?.exists([id])
+}
+
+impl EffectRow {
+    fn write(&self, connection: &Connection, repeatable: bool, end: Option<&EffectEnd>) -> sql::Result<()> {
+        let sql = "INSERT INTO effects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, NULL)
+                   ON CONFLICT (run, number) DO UPDATE SET duration_us = ?10, failure = ?12, result = ?15";
+        let values = params![
+            self.run.id,
+            self.number,
+            self.key.as_str(),
+            self.skill.as_str(),
+            self.target.as_str(),
+            self.op_kind,
+            self.connector.as_deref(),
+            self.subject.as_deref(),
+            self.started_ms,
+            end.map(|end| end.duration_us),
+            repeatable,
+            end.and_then(|end| end.result.as_ref().err()),
+            self.body.as_str(),
+            self.request,
+            end.and_then(|end| end.result.as_ref().ok()),
+        ];
+        connection.send(sql, values)
     }
 }
 
@@ -166,25 +191,28 @@ impl RunRow {
         self.inputs.len() + self.event.as_ref().map_or(0, String::len)
     }
 
-    pub(crate) fn insert(&self, connection: &Connection, end: Option<&RunEnd>) -> rusqlite::Result<()> {
+    pub(crate) fn insert(&self, connection: &Connection, end: Option<&RunEnd>) -> sql::Result<()> {
         let sql = "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)";
-        connection.prepare_cached(sql)?.execute(params![
-            self.id,
-            self.skill.as_str(),
-            self.source.hash,
-            self.author.as_deref(),
-            self.door,
-            self.caller,
-            self.max_depth,
-            self.fired_ms,
-            end.map(|end| end.ended_ms),
-            end.and_then(|end| end.status.ending()),
-            self.inputs,
-            end.map(|end| end.outcome.as_str()),
-            self.trigger.as_deref(),
-            self.event,
-            self.context,
-        ])?;
+        connection.send(
+            sql,
+            params![
+                self.id,
+                self.skill.as_str(),
+                self.source.hash,
+                self.author.as_deref(),
+                self.door,
+                self.caller,
+                self.max_depth,
+                self.fired_ms,
+                end.map(|end| end.ended_ms),
+                end.and_then(|end| end.status.ending()),
+                self.inputs,
+                end.map(|end| end.outcome.as_str()),
+                self.trigger.as_deref(),
+                self.event,
+                self.context,
+            ],
+        )?;
         write_source(connection, &self.source)
     }
 }
@@ -194,34 +222,36 @@ impl RunEnd {
         Self { began_ms: None, ended_ms, status: RunStatus::of(outcome), outcome: Arc::new(to_json(outcome)) }
     }
 
-    /// Ends an open run. False if there is none of that id.
-    pub(crate) fn close(&self, connection: &Connection, id: &str) -> rusqlite::Result<bool> {
+    /// Ends an open run.
+    pub(crate) fn close(&self, connection: &Connection, id: &str) -> sql::Result<()> {
         if self.status == RunStatus::Failed {
             // One that somebody has waited for to its end is nothing for the supervisor.
             let sql = "INSERT OR IGNORE INTO incidents (run) SELECT run FROM open_runs WHERE run = ? AND resumes AND lane != ''";
-            connection.prepare_cached(sql)?.execute([id])?;
+            connection.send(sql, [id])?;
         }
-        if connection.prepare_cached("DELETE FROM open_runs WHERE run = ?")?.execute([id])? == 0 {
-            return Ok(false);
-        }
+        connection.send("DELETE FROM open_runs WHERE run = ?", [id])?;
         let sql = "UPDATE runs SET began_ms = ?, ended_ms = ?, ending = ?, outcome = ? WHERE id = ?";
         let values = params![self.began_ms, self.ended_ms, self.status.ending(), self.outcome.as_str(), id];
-        connection.prepare_cached(sql)?.execute(values)?;
+        connection.send(sql, values)?;
         // The runs that came meanwhile must not push it out before anybody has looked at it.
         if self.status == RunStatus::Failed && self.began_ms.is_some_and(|began| self.ended_ms - began >= LONG_RUN_MS) {
             retention::renew(connection, id)?;
         }
-        Ok(true)
+        Ok(())
     }
 }
 
 /// `last_run` is set a little ahead, so that a source in steady use is seldom written to.
-fn write_source(connection: &Connection, source: &Document) -> rusqlite::Result<()> {
-    let sql = "SELECT 1 FROM sources WHERE hash = ? AND last_run >= (SELECT max(rowid) FROM runs)";
-    if connection.prepare_cached(sql)?.exists([&source.hash])? {
+fn write_source(connection: &Connection, source: &Document) -> sql::Result<()> {
+    const IS_FRESH: &str = "SELECT 1 FROM sources WHERE hash = ?1 AND last_run >= (SELECT max(rowid) FROM runs)";
+    // Over a network, sending a short text costs less than asking whether it is needed.
+    let is_cheap = connection.is_postgres() && source.source.len() < 8000;
+    if !is_cheap && connection.prepare_cached(IS_FRESH)?.exists([&source.hash])? {
         return Ok(());
     }
-    let sql = "INSERT INTO sources VALUES (?, ?, (SELECT coalesce(max(rowid), 0) + 64 FROM runs))
-               ON CONFLICT DO UPDATE SET last_run = excluded.last_run";
-    connection.prepare_cached(sql)?.execute([&source.hash, &source.source]).map(drop)
+    let sql = format!(
+        "INSERT INTO sources SELECT ?1, ?2, (SELECT coalesce(max(rowid), 0) + 64 FROM runs) WHERE NOT EXISTS ({IS_FRESH})
+         ON CONFLICT (hash) DO UPDATE SET last_run = excluded.last_run"
+    );
+    connection.send(&sql, [&source.hash, &source.source])
 }

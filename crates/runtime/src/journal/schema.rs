@@ -1,12 +1,15 @@
 //! The tables of `skillfile.db`. A released migration is never edited: a change is a new one at the end.
 
-use std::path::Path;
-
-use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use skillfile_effects::sqlite::{self, Problem};
+use sql::{Connection, Place, Problem, Schema};
 
-const MIGRATIONS: &[&str] = &[RUNS_AND_TRIGGERS, UNATTENDED_RUNS, DEFINITIONS_AND_AGENTS];
+use super::schema_in_postgres;
+
+pub(crate) const SCHEMA: Schema = Schema {
+    part: "journal",
+    sqlite: &[RUNS_AND_TRIGGERS, UNATTENDED_RUNS, DEFINITIONS_AND_AGENTS],
+    postgres: schema_in_postgres::MIGRATIONS,
+};
 
 const RUNS_AND_TRIGGERS: &str = "
     CREATE TABLE sources (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
@@ -185,11 +188,13 @@ const DEFINITIONS_AND_AGENTS: &str = "
     CREATE TABLE crystals (skill TEXT PRIMARY KEY, run TEXT NOT NULL, tokens INTEGER NOT NULL, made_ms INTEGER NOT NULL) WITHOUT ROWID;
 ";
 
-pub(super) fn open(path: &Path) -> Result<Connection, Problem> {
-    let connection = sqlite::open(path, MIGRATIONS)?;
-    // A checkpoint costs two syncs, more than all the rest of a short command. The writer decides when one is due.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    // A log that a long read has let grow is cut back afterwards.
-    connection.pragma_update(None, "journal_size_limit", 16 << 20)?;
+pub(super) fn open(place: &Place) -> Result<Connection, Problem> {
+    let connection = place.open(&SCHEMA)?;
+    if let Some(file) = connection.sqlite() {
+        // A checkpoint costs two syncs, more than all the rest of a short command. The writer decides when one is due.
+        file.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        // A log that a long read has let grow is cut back afterwards.
+        file.pragma_update(None, "journal_size_limit", 16 << 20)?;
+    }
     Ok(connection)
 }

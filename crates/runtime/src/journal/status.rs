@@ -23,15 +23,15 @@ macro_rules! words {
             }
         }
 
-        impl rusqlite::ToSql for $name {
-            fn to_sql(&self) -> rusqlite::Result<rusqlite::types::ToSqlOutput<'_>> {
+        impl sql::ToSql for $name {
+            fn to_sql(&self) -> sql::Result<sql::types::ToSqlOutput<'_>> {
                 Ok(self.as_str().into())
             }
         }
 
-        impl rusqlite::types::FromSql for $name {
-            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
-                Self::parse(value.as_str()?).ok_or(rusqlite::types::FromSqlError::InvalidType)
+        impl sql::types::FromSql for $name {
+            fn column_result(value: sql::types::ValueRef<'_>) -> sql::types::FromSqlResult<Self> {
+                Self::parse(value.as_str()?).ok_or(sql::types::FromSqlError::InvalidType)
             }
         }
     };

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, TransactionBehavior, params};
 use serde::Deserialize;
 use skillfile_lang::outcome::{RunError, UncertainEffect};
 use skillfile_lang::{Class, Failure, Map, Outcome, Text};
+use sql::{Connection, params};
 
 use super::{Door, Journal, RunStatus, is_imported};
 use crate::error::Result;
@@ -63,7 +63,7 @@ impl Runtime {
         for paths in newest_first(directory).chunks(BATCH) {
             let traces: Vec<Trace> = paths.iter().filter_map(|path| read(path)).collect();
             journal.with(|connection| {
-                let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                let transaction = connection.write_transaction()?;
                 traces.iter().try_for_each(|trace| trace.insert(&transaction))?;
                 transaction.commit()
             })?;
@@ -92,7 +92,7 @@ fn read(path: &Path) -> Option<Trace> {
 
 impl Trace {
     /// It goes in front of all other runs, as the oldest.
-    fn insert(&self, connection: &Connection) -> rusqlite::Result<()> {
+    fn insert(&self, connection: &Connection) -> sql::Result<()> {
         let outcome = Outcome {
             skill_name: self.skill_name.clone(),
             transcript: self.emissions.clone(),
@@ -120,7 +120,7 @@ impl Trace {
         ])? > 0;
         for (op, number) in self.ops.iter().filter(|_| is_new).zip(1..) {
             let class = if op.blocked_reason.is_some() { Class::BinaryNotAllowed } else { Class::Op };
-            let sql = "INSERT INTO effects VALUES (?1, ?2, '#' || ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, true, ?10, ?11, 'null', NULL, NULL)";
+            let sql = "INSERT INTO effects VALUES (?1, ?2, ?12, ?3, ?4, ?5, ?6, ?7, ?8, ?9, true, ?10, ?11, 'null', NULL, NULL)";
             connection.prepare_cached(sql)?.execute(params![
                 self.trace_id,
                 number,
@@ -133,6 +133,7 @@ impl Trace {
                 op.duration_ms.saturating_mul(1000),
                 op.errored.then(|| to_json(&Failure::new(class, "it failed"))),
                 op.body,
+                format!("#{number}"),
             ])?;
         }
         Ok(())

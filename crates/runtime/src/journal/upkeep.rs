@@ -5,7 +5,8 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
-use skillfile_effects::sqlite::{self, Problem};
+use rusqlite::config::DbConfig;
+use sql::{Problem, sqlite};
 
 /// How long a commit may stay unsynced while the process lives.
 const SYNC_WITHIN: Duration = Duration::from_secs(1);
@@ -13,6 +14,8 @@ const SYNC_WITHIN: Duration = Duration::from_secs(1);
 const LOG_BYTES: usize = 4 << 20;
 /// SQLite's own checkpoint, in pages. It only comes into play while the disk cannot keep up.
 const BACKSTOP_PAGES: u32 = 16_384;
+/// The next process to open the journal reads all of the log, so a longer one is folded in at the end.
+const LOG_LEFT_BEHIND: u64 = 256 << 10;
 const CHECKPOINT: &str = "PRAGMA wal_checkpoint(PASSIVE)";
 
 pub(super) struct Upkeep {
@@ -32,8 +35,8 @@ impl Upkeep {
         Ok(Self { database: database.to_owned(), log, written_bytes: 0, due: None, round: None })
     }
 
-    pub(super) fn log(&self) -> &Path {
-        &self.log
+    pub(super) fn sync(&self) -> std::io::Result<()> {
+        sqlite::sync_log(&self.log)
     }
 
     /// When `tend` wants to be called even if nothing is written.
@@ -66,15 +69,23 @@ impl Upkeep {
         let round = move || {
             sqlite::sync_log(&log)?;
             if is_long {
-                super::schema::open(&database)?.execute_batch(CHECKPOINT)?;
+                super::schema::open(&database.into())?.execute_batch(CHECKPOINT)?;
             }
             Ok(is_long)
         };
         self.round = std::thread::Builder::new().name("upkeep".to_owned()).spawn(round).ok();
     }
 
+    pub(super) fn close(mut self, writer: &Connection) {
+        self.finish_round();
+        if self.log.metadata().is_ok_and(|log| log.len() > LOG_LEFT_BEHIND) {
+            // If this fails the log stays, which loses nothing.
+            let _ = writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
+        }
+    }
+
     /// Waits for the round under way, and gives whether it made a checkpoint.
-    pub(super) fn finish_round(&mut self) -> bool {
+    fn finish_round(&mut self) -> bool {
         self.round.take().is_some_and(|round| matches!(round.join(), Ok(Ok(true))))
     }
 }

@@ -1,27 +1,22 @@
 //! The one thread that writes runs to the journal, all that has gathered in one transaction.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, TransactionBehavior};
+
 use skillfile_config::Retention;
-use skillfile_effects::sqlite::{self, Problem};
+use sql::{Connection, Place, Problem};
 use tokio::sync::oneshot;
 
-use super::retention;
 use super::rows::Row;
 use super::upkeep::Upkeep;
+use super::{fence, retention};
 
 /// How long a row that nobody waits for may wait for company.
 const LINGER: Duration = Duration::from_millis(5);
-
-/// The next process to open the journal reads all of the log, so a longer one is folded in at the end.
-const LOG_LEFT_BEHIND: u64 = 256 << 10;
 
 /// Old runs are removed once for this many new ones.
 const PRUNE_EVERY: i64 = 16;
@@ -39,7 +34,7 @@ pub(crate) enum Durability {
 type Answer = Result<(), String>;
 
 /// Work inside the transaction, after its rows. Unlike a row, it is not tried again if the transaction fails.
-pub(super) type Job = Box<dyn FnOnce(&Connection) -> rusqlite::Result<()> + Send>;
+pub(super) type Job = Box<dyn FnOnce(&Connection) -> sql::Result<()> + Send>;
 
 #[derive(Default)]
 struct Queue {
@@ -66,10 +61,12 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn start(connection: Connection, path: &Path, retention: Retention) -> Result<Self, Problem> {
+    pub(super) fn start(connection: Connection, place: &Place, retention: Retention) -> Result<Self, Problem> {
         let inbox = Arc::<Inbox>::default();
-        let upkeep = Upkeep::new(&connection, path)?;
-        connection.set_prepared_statement_cache_capacity(64);
+        let upkeep = match (connection.sqlite(), place) {
+            (Some(file), Place::File(path)) => Some(Upkeep::new(file, path)?),
+            _ => None,
+        };
         let worker = Worker { upkeep, connection, retention, inbox: inbox.clone() };
         let thread = std::thread::Builder::new().name("journal".to_owned()).spawn(move || worker.run())?;
         Ok(Self { inbox, thread: Mutex::new(Some(thread)) })
@@ -124,7 +121,9 @@ impl Drop for Writer {
 
 struct Worker {
     connection: Connection,
-    upkeep: Upkeep,
+    /// Of a file.
+    upkeep: Option<Upkeep>,
+
     retention: Retention,
     inbox: Arc<Inbox>,
 }
@@ -137,9 +136,14 @@ impl Worker {
         loop {
             let Queue { rows: added, jobs, job_bytes, waiters, stopping, .. } = self.next_batch();
             rows.extend(added);
-            let written = self.write(&rows, jobs).map_err(|error| sqlite::explain(&error));
+            let written = self.write(&rows, jobs);
+            if written.as_ref().is_err_and(sql::is_lasting) {
+                self.write_apart(&mut rows);
+            }
+            let written = written.map_err(|error| sql::explain(&error));
             if written == Ok(true) {
-                self.upkeep.note_commit(job_bytes + rows.drain(..).map(|row| row.bytes()).sum::<usize>());
+                let bytes = job_bytes + rows.drain(..).map(|row| row.bytes()).sum::<usize>();
+                self.upkeep.iter_mut().for_each(|upkeep| upkeep.note_commit(bytes));
             }
             self.note_health(&written);
             let mut answer = written.map(drop);
@@ -151,14 +155,19 @@ impl Worker {
                     Durability::Synced => needs_sync.push(waiter),
                 }
             }
-            if !needs_sync.is_empty() {
-                answer = answer.and(sqlite::sync_log(self.upkeep.log()).map_err(|error| error.to_string()));
+            if let Some(upkeep) = self.upkeep.as_ref().filter(|_| !needs_sync.is_empty()) {
+                answer = answer.and(upkeep.sync().map_err(|error| error.to_string()));
             }
             needs_sync.into_iter().for_each(|waiter| _ = waiter.send(answer.clone()));
             if stopping {
-                return self.close();
+                return self
+                    .upkeep
+                    .zip(self.connection.sqlite())
+                    .into_iter()
+                    .for_each(|(upkeep, file)| upkeep.close(file));
+            } else if let Some((upkeep, file)) = self.upkeep.as_mut().zip(self.connection.sqlite()) {
+                upkeep.tend(file);
             }
-            self.upkeep.tend(&self.connection);
         }
     }
 
@@ -178,30 +187,46 @@ impl Worker {
                 break;
             }
             queue.asleep = queue.rows.is_empty();
-            until = if queue.asleep { self.upkeep.due() } else { Some(Instant::now() + LINGER) };
+            until =
+                if queue.asleep { self.upkeep.as_ref().and_then(Upkeep::due) } else { Some(Instant::now() + LINGER) };
         }
         let stopping = queue.stopping;
         std::mem::replace(&mut *queue, Queue { stopping, ..Queue::default() })
     }
 
     /// Gives whether there was anything to write.
-    fn write(&mut self, rows: &[Row], jobs: Vec<Job>) -> rusqlite::Result<bool> {
+    fn write(&mut self, rows: &[Row], jobs: Vec<Job>) -> sql::Result<bool> {
         if rows.is_empty() && jobs.is_empty() {
             return Ok(false);
         }
-        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let round = || {
+        let transaction = self.connection.write_transaction()?;
+        // A command writes few runs, so on a file they are counted over all processes. A fleet always has a server.
+        let progress = |file: &rusqlite::Connection| {
             let sql = "SELECT coalesce(max(rowid), 0) FROM runs";
-            transaction.prepare_cached(sql)?.query_row([], |row| row.get(0)).map(|last: i64| last / PRUNE_EVERY)
+            let last: i64 = file.prepare_cached(sql)?.query_row([], |row| row.get(0))?;
+            Ok::<_, sql::Error>((last / PRUNE_EVERY, file.total_changes()))
         };
-        let (changes, round_before) = (transaction.total_changes(), round()?);
-        rows.iter().try_for_each(|row| row.write(&transaction))?;
+        let before = transaction.sqlite().map(progress).transpose()?;
+        fence::exclude_replaced(&transaction, rows)?;
+        rows.iter().filter(|row| !row.run().is_fenced()).try_for_each(|row| row.write(&transaction))?;
         jobs.into_iter().try_for_each(|job| job(&transaction))?;
-        if round()? != round_before {
+        let change = before.zip(transaction.sqlite().map(progress).transpose()?);
+        if change.is_some_and(|(before, after)| before.0 != after.0) {
             retention::prune(&transaction, self.retention, crate::unix_ms(), PRUNE_REACH)?;
         }
-        let has_changed = !rows.is_empty() || transaction.total_changes() != changes;
+        let has_changed = !rows.is_empty() || change.is_none_or(|(before, after)| before != after);
         transaction.commit().map(|()| has_changed)
+    }
+
+    /// A row that PostgreSQL will never take, such as one with a name too long to index, must hold up no other.
+    fn write_apart(&mut self, rows: &mut Vec<Row>) {
+        while let Some(row) = rows.first() {
+            match self.write(std::slice::from_ref(row), Vec::new()) {
+                Ok(_) => drop(rows.remove(0)),
+                Err(error) if sql::is_lasting(&error) => rows.remove(0).give_up(),
+                Err(_) => return,
+            }
+        }
     }
 
     fn note_health(&self, written: &Result<bool, String>) {
@@ -210,14 +235,6 @@ impl Worker {
             Err(cause) if !was_failing(true) => tracing::error!(cause, "the journal cannot be written"),
             Ok(true) if was_failing(false) => tracing::info!("the journal can be written again"),
             _ => {}
-        }
-    }
-
-    fn close(mut self) {
-        self.upkeep.finish_round();
-        if self.upkeep.log().metadata().is_ok_and(|log| log.len() > LOG_LEFT_BEHIND) {
-            // If this fails the log stays, which loses nothing.
-            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         }
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use rusqlite::{OptionalExtension, params};
 use serde::Serialize;
 use skillfile_lang::Status;
+use sql::{OptionalExtension, params};
 
 use super::Terms;
 use crate::error::{Error, Result};
@@ -33,14 +33,14 @@ impl AuditEntry {
     }
 
     /// `terms` take the place of the skill's earlier ones.
-    pub(crate) fn write(&self, connection: &rusqlite::Connection, terms: Option<&Terms>) -> rusqlite::Result<()> {
+    pub(crate) fn write(&self, connection: &sql::Connection, terms: Option<&Terms>) -> sql::Result<()> {
         let Self { at_ms, action, skill, hash, by, detail, .. } = self;
-        let sql = "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO decisions (at_ms, action, skill, hash, decided_by, detail, terms) VALUES (?, ?, ?, ?, ?, ?, ?)";
         connection.execute(sql, params![at_ms, action, skill, hash, by, detail, terms.map(to_json)]).map(drop)
     }
 }
 
-fn from_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<AuditEntry> {
+fn from_row(row: &sql::Row<'_>) -> sql::Result<AuditEntry> {
     let (id, at_ms, action, skill, hash, by, detail) = row.try_into()?;
     Ok(AuditEntry { id, at_ms, action, skill, hash, by, detail })
 }
@@ -53,7 +53,7 @@ impl Runtime {
 
     /// The newest first. `before` is an entry's id.
     pub fn audit_log(&self, skill: Option<&str>, before: Option<i64>, limit: usize) -> Result<Vec<AuditEntry>> {
-        let of_skill = if skill.is_some() { "skill = ?1" } else { "?1 IS NULL" };
+        let of_skill = if skill.is_some() { "skill = ?1" } else { "CAST(?1 AS TEXT) IS NULL" };
         let sql = format!("SELECT * FROM decisions WHERE {of_skill} AND id < ?2 ORDER BY id DESC LIMIT ?3");
         let values = params![skill, before.unwrap_or(i64::MAX), i64::try_from(limit).unwrap_or(i64::MAX)];
         self.journal()?.with(|connection| connection.prepare_cached(&sql)?.query_map(values, from_row)?.collect())
@@ -63,7 +63,7 @@ impl Runtime {
     pub(crate) fn terms<'e>(&self, entry: &'e Entry) -> Result<Option<&'e Terms>> {
         if entry.terms.get().is_none() {
             let sql = "SELECT terms FROM decisions WHERE skill = ? AND terms IS NOT NULL ORDER BY id DESC LIMIT 1";
-            let read = |it: &mut rusqlite::Connection| {
+            let read = |it: &mut sql::Connection| {
                 it.query_row(sql, [entry.name.as_str()], |row| json_column(row, 0)).optional()
             };
             let _ = entry.terms.set(self.journal()?.with(read)?);
@@ -73,7 +73,7 @@ impl Runtime {
 
     /// The last word on this text, if that was a no.
     pub fn rejection(&self, name: &str, document: &Document) -> Result<Option<AuditEntry>> {
-        let sql = "SELECT * FROM decisions WHERE skill = ? AND hash = ? AND action IN ('rejected', 'approved') ORDER BY id DESC";
+        let sql = "SELECT * FROM decisions WHERE skill = ? AND hash = ? AND action IN ('rejected', 'approved') ORDER BY id DESC LIMIT 1";
         let last = self.journal()?.with(|it| it.query_row(sql, [name, &document.hash], from_row).optional())?;
         Ok(last.filter(|entry| entry.action == "rejected"))
     }

@@ -219,7 +219,10 @@ impl Runtime {
             failed.map(|test| format!("The approved test `{}` fails: {}", test.name, test.failures.join("; "))),
         );
         reasons.extend(self.rejection(&entry.name, edit)?.map(|it| format!("{} has rejected this text.", it.by)));
-        if self.settings().secured_mode && !self.keys().can_sign() {
+        if self.settings().secured_mode && self.fleet().is_some() {
+            // Terms are not signed, so whoever can write to the database could make any approval a standing one.
+            reasons.push("In a fleet in secured mode, every edit needs a person's approval.".to_owned());
+        } else if self.settings().secured_mode && !self.keys().can_sign() {
             reasons.push("In secured mode an edit needs a signature, and this process has no private key.".to_owned());
         }
         Ok(reasons)

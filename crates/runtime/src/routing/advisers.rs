@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use rusqlite::{OptionalExtension, params};
 use skillfile_connectors::Model;
 use skillfile_kinds::routing::Advisers;
 use skillfile_lang::body::Boxed;
+use sql::{OptionalExtension, params};
 
 use crate::Runtime;
 use crate::document::sha256;
@@ -64,9 +64,9 @@ impl Models<'_> {
 /// An empty vector for each that is not there.
 fn load(runtime: &Runtime, keys: &[String]) -> Result<Vec<Vec<f32>>> {
     runtime.journal()?.with(|connection| {
-        let transaction = connection.transaction()?;
+        let transaction = connection.snapshot()?;
         let mut statement = transaction.prepare_cached("SELECT vector FROM embeddings WHERE key = ?")?;
-        let floats = |row: &rusqlite::Row<'_>| {
+        let floats = |row: &sql::Row<'_>| {
             Ok(row.get_ref(0)?.as_blob()?.as_chunks().0.iter().map(|it| f32::from_le_bytes(*it)).collect())
         };
         keys.iter().map(|key| Ok(statement.query_row([key], floats).optional()?.unwrap_or_default())).collect()
@@ -75,10 +75,11 @@ fn load(runtime: &Runtime, keys: &[String]) -> Result<Vec<Vec<f32>>> {
 
 fn save(runtime: &Runtime, rows: &[(String, Vec<f32>)]) -> Result<()> {
     runtime.journal()?.with(|connection| {
-        let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let transaction = connection.write_transaction()?;
         for (key, vector) in rows {
             let bytes: Vec<u8> = vector.iter().flat_map(|it| it.to_le_bytes()).collect();
-            transaction.prepare_cached("REPLACE INTO embeddings VALUES (?, ?)")?.execute(params![key, bytes])?;
+            let sql = "INSERT INTO embeddings VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET vector = ?2";
+            transaction.send(sql, params![key, bytes])?;
         }
         transaction.commit()
     })

@@ -20,10 +20,11 @@ use crate::store::Change;
 impl Runtime {
     /// After an error the run is still this process's: to try again if that is one of storage, and otherwise to end.
     pub(crate) async fn run_claimed(&self, claimed: &Claimed) -> Result<()> {
-        let journal = self.journal()?;
+        let (journal, outages) = (self.journal()?, self.outages());
         let source = self.pinned(&claimed.skill, &claimed.source_hash)?;
         let (admitted, inputs, event) = match self.readmit(claimed, source) {
             Ok(admitted) => admitted,
+            Err(failure) if self.outages() != outages => return Err(Error::Storage(failure.message)),
             Err(failure) => return self.end_unrun(claimed, failure).await,
         };
         let id = claimed.id.clone();
@@ -51,6 +52,7 @@ impl Runtime {
             caller: claimed.caller.clone(),
             ..self.new_run(&admitted, claimed.door, &Map::default(), claimed.fired_ms)
         };
+        run.fence.owner.get_or_init(|| claimed.owner.clone());
         let recorded = effects.last().map_or(0, |effect| effect.number);
         let ledger = Ledger::claimed(self, journal, run, context.started_ms, recorded);
         let host = Live::new(self, &admitted.permit, ledger, Recording::new(effects));
@@ -58,8 +60,18 @@ impl Runtime {
         match finished.outcome.errors.iter().find(|error| error.failure.class == Class::Journal) {
             // The disk may have refused its end too.
             Some(error) if finished.trace_id.is_none() => Err(Error::Refused(error.failure.message.clone())),
+            None if finished.trace_id.is_none() && self.outages() != outages && !self.parking().is_cancelled() => {
+                Err(Error::Storage(format!("run {} has stopped while the database was away", claimed.id)))
+            }
             _ => Ok(()),
         }
+    }
+
+    /// Puts a run that cannot go on here back, as if this process had died.
+    pub(crate) async fn hand_back(&self, claimed: &Claimed) -> Result<()> {
+        let (id, owner) = (claimed.id.clone(), claimed.owner.clone());
+        let recover = move |it: &_| recovery::held_by(it, &id, &owner)?.map(|open| open.recover(it)).transpose();
+        self.journal()?.transact(Durability::Written, 0, recover).await.map(drop)
     }
 
     fn readmit(&self, claimed: &Claimed, source: Arc<Document>) -> Result<(Admitted, Map, Map), Failure> {
@@ -78,8 +90,8 @@ impl Runtime {
 
     pub(crate) async fn end_unrun(&self, claimed: &Claimed, failure: Failure) -> Result<()> {
         tracing::warn!(run = claimed.id, skill = %claimed.skill, cause = failure.message, "run refused");
-        let id = claimed.id.clone();
-        let end = move |it: &_| recovery::find(it, &id)?.map_or(Ok(()), |open| open.end(it, failure));
+        let (id, owner) = (claimed.id.clone(), claimed.owner.clone());
+        let end = move |it: &_| recovery::held_by(it, &id, &owner)?.map_or(Ok(()), |open| open.end(it, failure));
         self.journal()?.transact(Durability::Written, 0, end).await
     }
 
@@ -102,6 +114,13 @@ impl Runtime {
         }
         if entry.current.hash == source.hash || entry.current.signed_hash() == source.signed_hash() {
             return Ok(());
+        }
+        // Whoever can write to a fleet's database can put any text into the journal.
+        if self.settings().secured_mode
+            && self.fleet().is_some()
+            && (source.name() != entry.current.name() || self.keys().verify(source).is_err())
+        {
+            return refusal(&format!("has no signature on version {}", source.version()));
         }
         let later = entry.log.iter().rev().take_while(|it| {
             let approved_it = it.content_hash == source.hash && it.change != Some(Change::Deleted);

@@ -14,6 +14,9 @@ use crate::{Runtime, to_json, unix_ms};
 
 /// A run waits for the journal when it is this far ahead of it.
 const UNWRITTEN_BYTES: usize = 4 << 20;
+/// Well within the silence after which a process is taken for dead.
+const FRESH_INTENT: Duration = Duration::from_secs(2);
+const INTENT_TRIES: usize = 3;
 const RETRY_FULL_DISK: Duration = Duration::from_secs(1);
 
 pub(super) struct Ledger<'a> {
@@ -39,7 +42,11 @@ struct Progress {
 
 pub(super) fn journal_failure(cause: impl std::fmt::Display) -> Failure {
     Failure::new(Class::Journal, format!("the run cannot be recorded: {cause}"))
-        .remedy("Check the disk that holds the home.")
+        .remedy("Check the disk that holds the home, or the fleet's database.")
+}
+
+pub(super) fn replaced() -> Failure {
+    Failure::new(Class::Journal, "this process was taken for dead, and the run has been taken from it")
 }
 
 impl<'a> Ledger<'a> {
@@ -80,6 +87,7 @@ impl<'a> Ledger<'a> {
         let mut progress = self.progress.lock();
         if !progress.is_open {
             let owner = self.runtime.attend().map_err(journal_failure)?;
+            self.run.fence.owner.get_or_init(|| owner.clone());
             self.runtime.cancellers().lock().insert(self.run.id.clone(), self.cancel.clone());
             self.add(Row::Open { run: self.run.clone(), owner, resumes: self.runtime.is_server() });
             progress.is_open = true;
@@ -140,8 +148,10 @@ impl<'a> Ledger<'a> {
         let added = self.progress.lock().added_bytes;
         loop {
             let committed = self.journal.commit(durability).await;
-            if self.run.has_gap.load(Ordering::Relaxed) {
-                return Err(journal_failure("the disk refused a part of it"));
+            if self.run.is_fenced() {
+                return Err(replaced());
+            } else if self.run.has_gap.load(Ordering::Relaxed) {
+                return Err(journal_failure("a part of it was refused"));
             } else if committed.is_ok() || self.claimed_ms.is_none() {
                 let mut progress = self.progress.lock();
                 progress.written_bytes = progress.written_bytes.max(added);
@@ -149,6 +159,20 @@ impl<'a> Ledger<'a> {
             }
             tokio::time::sleep(RETRY_FULL_DISK).await;
         }
+    }
+
+    /// A process that stalls between an intent and its effect may be replaced meanwhile. Writing the intent again finds
+    /// that out.
+    pub(super) async fn commit_intent(&self, intent: impl Fn() -> Row, durability: Durability) -> Result<(), Failure> {
+        for _ in 0..INTENT_TRIES {
+            let since = Instant::now();
+            self.add(intent());
+            self.commit(durability).await?;
+            if self.runtime.fleet().is_none() || since.elapsed() < FRESH_INTENT {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Gives the outcome as JSON.

@@ -94,6 +94,16 @@ impl<'a> Live<'a> {
         Finished { trace_id: Some(self.ledger.run.id.clone()), outcome, json, waiting }
     }
 
+    /// What fails while the fleet's database is away is no failure of a run from the queue: that stops here, and goes on
+    /// later. `outages` is their count from before the attempt.
+    fn outlast(&self, outages: u64, has_failed: bool) -> Result<(), Failure> {
+        if has_failed && self.ledger.claimed_ms.is_some() && self.runtime.outages() != outages {
+            self.progress.lock().is_parked = true;
+            return Err(recording::interrupted());
+        }
+        Ok(())
+    }
+
     /// Before a further attempt.
     async fn pause(&self, site: &Site<'_>) {
         let Some((least, most)) = site.pause else { return };
@@ -118,7 +128,7 @@ impl<'a> Live<'a> {
             Effect::StateLoad { writes } => {
                 let name = self.runtime.state_name(&self.ledger.run, site);
                 if *writes {
-                    self.holds.take(self.runtime, &name, site, None).await?;
+                    self.holds.take(self.runtime, &self.ledger.run, &name, site, None).await?;
                 }
                 self.runtime.load_state(&name).await
             }
@@ -170,7 +180,14 @@ impl<'a> Live<'a> {
         }
     }
 
-    async fn attempt(&self, site: &Site<'_>, effect: &Effect, row: &Arc<EffectRow>) -> Result<Value, Failure> {
+    /// `has_left` is set once the effect may reach anything but our own database.
+    async fn attempt(
+        &self,
+        site: &Site<'_>,
+        effect: &Effect,
+        row: &Arc<EffectRow>,
+        has_left: &mut bool,
+    ) -> Result<Value, Failure> {
         self.check(site.deadline)?;
         self.holds.check_current(self.runtime).await?;
         let since = Instant::now();
@@ -194,6 +211,7 @@ impl<'a> Live<'a> {
             }
         }
         let is_risky = cleared.risk != Risk::None;
+        *has_left = matches!(cleared.risk, Risk::Unknown | Risk::Mutation) && !matches!(effect, Effect::Records(_));
         let result = self.bounded(site, effect, spent, self.act(site, effect, row, cleared)).await;
         let result = result.map_err(|(failure, was_cut_off)| Failure {
             uncertain: failure.uncertain || (was_cut_off && is_risky),
@@ -213,8 +231,8 @@ impl<'a> Live<'a> {
             Risk::Unknown if self.ledger.claimed_ms.is_none() => Durability::Written,
             Risk::Unknown | Risk::Mutation => Durability::Synced,
         };
-        self.ledger.add(Row::Effect { effect: row.clone(), repeatable: cleared.is_repeatable, end: None });
-        self.ledger.commit(durability).await
+        let repeatable = cleared.is_repeatable;
+        self.ledger.commit_intent(|| Row::Effect { effect: row.clone(), repeatable, end: None }, durability).await
     }
 
     /// What a resumed run must do again although it is on record.
@@ -229,9 +247,14 @@ impl<'a> Live<'a> {
             Effect::StateLoad { writes: true } => {
                 let name = self.runtime.state_name(&self.ledger.run, site);
                 let recorded = site.skill.program.reads_state.then(|| recorded.clone());
-                self.bounded(site, effect, Duration::ZERO, self.holds.take(self.runtime, &name, site, recorded))
-                    .await
-                    .map_err(|it| it.0)
+                self.bounded(
+                    site,
+                    effect,
+                    Duration::ZERO,
+                    self.holds.take(self.runtime, &self.ledger.run, &name, site, recorded),
+                )
+                .await
+                .map_err(|it| it.0)
             }
             _ => Ok(()),
         }
@@ -247,7 +270,8 @@ impl Host for Live<'_> {
     async fn perform(&self, site: &Site<'_>, effect: &Effect) -> Result<Value, Failure> {
         if let Some(recorded) = self.recording.answer(&site.key, || Value::from_serialize(effect)) {
             if let Ok(value) = &recorded {
-                self.restore(site, effect, value).await.map_err(ends_the_run)?;
+                let (outages, restored) = (self.runtime.outages(), self.restore(site, effect, value).await);
+                self.outlast(outages, restored.is_err()).and(restored.map_err(ends_the_run))?;
             }
             return recorded;
         }
@@ -265,7 +289,10 @@ impl Host for Live<'_> {
         };
         let row = self.ledger.begin(&site.key, Some(site), effect.op_kind(), to_json(effect))?;
         let row = Arc::new(EffectRow { connector, subject, ..row });
-        let result = self.attempt(site, effect, &row).await.map_err(|it| self.runtime.gate().scrub_failure(it));
+        let (outages, mut has_left) = (self.runtime.outages(), false);
+        let result =
+            self.attempt(site, effect, &row, &mut has_left).await.map_err(|it| self.runtime.gate().scrub_failure(it));
+        self.outlast(outages, result.is_err() && !has_left)?;
         if result.as_ref().is_err_and(|failure| failure.class == Class::Waiting) {
             return result;
         }
@@ -279,11 +306,13 @@ impl Host for Live<'_> {
     }
 
     async fn load(&self, site: &Site<'_>, name: &str) -> Result<Loaded, Failure> {
+        let outages = self.runtime.outages();
         if let Some(found) = self.recording.answer(&site.key, || recording::load_request(name)) {
-            let (loaded, source) = self.recording.child(self.runtime, name, &found?)?;
-
-            self.runtime.check_still_approved(name, &source, self.ledger.run.fired_ms).map_err(ends_the_run)?;
-            return Ok(loaded);
+            let loaded = self.recording.child(self.runtime, name, &found?).and_then(|(loaded, source)| {
+                let approved = self.runtime.check_still_approved(name, &source, self.ledger.run.fired_ms);
+                approved.map(|()| loaded).map_err(ends_the_run)
+            });
+            return self.outlast(outages, loaded.is_err()).and(loaded);
         }
         let since = Instant::now();
         let row = self.ledger.begin(&site.key, Some(site), "skill", recording::load_request(name).to_json())?;
@@ -291,6 +320,7 @@ impl Host for Live<'_> {
             self.ledger.add(Row::Source(self.ledger.run.clone(), source.clone()));
             (recording::load_result(&loaded, &source), loaded)
         });
+        self.outlast(outages, found.is_err())?;
         self.ledger.record(Arc::new(row), since, found.as_ref().map(|(result, _)| result)).await?;
         found.map(|(_, loaded)| loaded)
     }

@@ -173,6 +173,7 @@ impl Runtime {
             event: None,
             context: recorded(&self.with_locale(SkillContext::default())),
             has_gap: false.into(),
+            fence: <_>::default(),
         }
     }
 

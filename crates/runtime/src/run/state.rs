@@ -12,8 +12,8 @@ use skillfile_lang::{Class, Failure, Text, Value};
 use tokio::sync::OwnedMutexGuard;
 
 use super::UNNAMED;
-use super::ledger::journal_failure;
-use crate::journal::{Door, Durability, EffectEnd, EffectRow, Row, RunRow, state};
+use super::ledger::{journal_failure, replaced};
+use crate::journal::{Door, Durability, EffectEnd, EffectRow, Row, RunRow, fence, state};
 use crate::{Runtime, sha256};
 
 const LOOK_EVERY: Duration = Duration::from_millis(3);
@@ -30,8 +30,50 @@ struct Hold {
     skill: Text,
     /// Until it has been seen to be current.
     recorded: Option<Value>,
-    _file: File,
+    _lock: Lock,
     _turn: OwnedMutexGuard<()>,
+}
+
+/// Against other processes.
+enum Lock {
+    File { _held: File },
+    Fleet { runtime: Runtime, run: Arc<RunRow>, skill: Text },
+}
+
+impl Lock {
+    async fn take(runtime: &Runtime, run: &Arc<RunRow>, skill: &Text) -> Result<Self, Failure> {
+        if runtime.fleet().is_some() {
+            // Made first, so that it is let go of even if the wait is cut off.
+            let lock = Self::Fleet { runtime: runtime.clone(), run: run.clone(), skill: skill.clone() };
+            loop {
+                let (id, skill, journal) = (run.id.clone(), skill.clone(), runtime.journal().map_err(journal_failure)?);
+                let taken = journal.transact(Durability::Written, 0, move |it| state::take_turn(it, &skill, &id));
+                if taken.await.map_err(journal_failure)? {
+                    return Ok(lock);
+                }
+                tokio::time::sleep(5 * LOOK_EVERY).await;
+            }
+        }
+        let directory = runtime.settings().home.join("locks");
+        let file = crate::home::create_private_dir(&directory)
+            .and_then(|()| File::create(directory.join(&sha256(skill.as_str())[..32])));
+        let file = file.map_err(journal_failure)?;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Self::File { _held: file }),
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOOK_EVERY).await,
+                Err(TryLockError::Error(error)) => return Err(journal_failure(error)),
+            }
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if let Self::Fleet { runtime, run, skill } = self {
+            runtime.journal().into_iter().for_each(|journal| journal.add(Row::Release(run.clone(), skill.clone())));
+        }
+    }
 }
 
 impl Holds {
@@ -39,6 +81,7 @@ impl Holds {
     pub(super) async fn take(
         &self,
         runtime: &Runtime,
+        run: &Arc<RunRow>,
         skill: &Text,
         site: &Site<'_>,
         recorded: Option<Value>,
@@ -56,18 +99,8 @@ impl Holds {
             queue
         };
         let turn = queue.lock_owned().await;
-        let directory = runtime.settings().home.join("locks");
-        let file = crate::home::create_private_dir(&directory)
-            .and_then(|()| File::create(directory.join(&sha256(skill.as_str())[..32])));
-        let file = file.map_err(journal_failure)?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOOK_EVERY).await,
-                Err(TryLockError::Error(error)) => return Err(journal_failure(error)),
-            }
-        }
-        self.0.lock().push(Hold { key: site.key.clone(), skill: skill.clone(), recorded, _file: file, _turn: turn });
+        let lock = Lock::take(runtime, run, skill).await?;
+        self.0.lock().push(Hold { key: site.key.clone(), skill: skill.clone(), recorded, _lock: lock, _turn: turn });
         Ok(())
     }
 
@@ -123,16 +156,17 @@ impl Runtime {
         let (skill, seen, bytes, since) = (skill.clone(), seen.cloned(), values.weight(), Instant::now());
         let values = values.as_object().cloned().unwrap_or_default();
         let save = move |connection: &_| {
-            let conflict = state::save(connection, &skill, &values, seen.as_ref())?;
-            if conflict.is_none() {
-                let end = EffectEnd { duration_us: since.elapsed().as_micros() as i64, result: Ok("null".to_owned()) };
-                Row::Effect { effect, repeatable: true, end: Some(end) }.write(connection)?;
+            let end = EffectEnd { duration_us: since.elapsed().as_micros() as i64, result: Ok("null".to_owned()) };
+            let (run, row) = (effect.run.clone(), [Row::Effect { effect, repeatable: true, end: Some(end) }]);
+            fence::exclude_replaced(connection, &row)?;
+            if run.is_fenced() {
+                return Ok(Err(replaced()));
             }
-            Ok(conflict)
+            match state::save(connection, &skill, &values, seen.as_ref())? {
+                Some(name) => Ok(Err(conflict(&format!("`STATE.{name}`")))),
+                None => row[0].write(connection).map(|()| Ok(Value::Null)),
+            }
         };
-        match self.journal()?.transact(Durability::Synced, bytes, save).await.map_err(journal_failure)? {
-            None => Ok(Value::Null),
-            Some(name) => Err(conflict(&format!("`STATE.{name}`"))),
-        }
+        self.journal()?.transact(Durability::Synced, bytes, save).await.map_err(journal_failure)?
     }
 }

@@ -39,7 +39,10 @@ impl FileStore {
     }
 
     fn apply(&self, name: &str, update: Update) -> io::Result<()> {
-        for (version, text) in &update.versions {
+        // A backup has no text for a version that Skillscript logged.
+        for (version, text) in
+            update.versions.iter().filter(|(it, text)| !text.is_empty() || it.content_hash == crate::sha256(""))
+        {
             let path = self.version_path(name, &version.content_hash);
             if !path.exists() {
                 write_atomically(&path, text)?;
@@ -102,6 +105,13 @@ impl Store for FileStore {
         }
         *self.linked.lock() = linked;
         Ok(names)
+    }
+
+    fn logged_names(&self) -> Result<Vec<String>> {
+        let entries =
+            absent_as_none(fs::read_dir(&self.directory)).map_err(|error| Error::at(&self.directory, error))?;
+        let files = entries.into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        Ok(files.filter_map(|file| file.strip_suffix(LOG).map(str::to_owned)).collect())
     }
 
     fn changes(&self) -> Option<Vec<String>> {

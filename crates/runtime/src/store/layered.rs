@@ -121,9 +121,21 @@ impl Store for Layered {
         Ok([self.scripts.names()?, self.definitions.names()].concat())
     }
 
+    fn logged_names(&self) -> Result<Vec<String>> {
+        self.scripts.logged_names()
+    }
+
     fn changes(&self) -> Option<Vec<String>> {
         let definitions = self.definitions.changes();
         self.scripts.changes().map(|scripts| [scripts, definitions].concat())
+    }
+
+    /// A definition that a fleet has deleted may still have had its file.
+    fn restore(&self, name: &str, mut update: Update) -> Result<()> {
+        if matches!(update.current, Current::Keep) && self.definitions.find(name).is_some() {
+            update.current = Current::Remove;
+        }
+        self.update(name, &mut |_| Ok(update.clone()))
     }
 
     fn update(&self, name: &str, decide: &mut dyn FnMut(Stored) -> Result<Update>) -> Result<()> {

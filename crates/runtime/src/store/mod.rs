@@ -1,9 +1,11 @@
 //! Where skills are kept. A store holds texts and a log for each name; what they mean is the catalogue's business.
 
+mod database;
 mod definitions;
 mod files;
 mod layered;
-mod sqlite;
+
+mod shared;
 mod watch;
 
 use std::path::PathBuf;
@@ -24,18 +26,36 @@ pub(crate) trait Store: Send + Sync {
     /// The text of a version in the log.
     fn text(&self, name: &str, hash: &str) -> Result<Option<Vec<u8>>>;
     fn names(&self) -> Result<Vec<String>>;
+    /// Those that have a log, deleted ones too.
+    fn logged_names(&self) -> Result<Vec<String>>;
     /// The names that may have changed since the last call, or `None` for all of them.
     fn changes(&self) -> Option<Vec<String>>;
     /// Reads, decides and writes while no other thread or process can. The change is on disk when this returns.
     fn update(&self, name: &str, decide: &mut dyn FnMut(Stored) -> Result<Update>) -> Result<()>;
+
+    /// Stores a skill of a backup, whatever is there.
+    fn restore(&self, name: &str, update: Update) -> Result<()> {
+        self.update(name, &mut |_| Ok(update.clone()))
+    }
 }
 
-pub(crate) fn open(config: &Config, definitions: Arc<Definitions>) -> Result<Box<dyn Store>> {
+pub(crate) fn open(
+    config: &Config,
+    fleet: Option<&sql::Server>,
+    definitions: Arc<Definitions>,
+) -> Result<Box<dyn Store>> {
     let scripts: Box<dyn Store> = match &config.wiring.skill_store {
-        SkillStoreKind::Filesystem => Box::new(files::FileStore::new(config.settings.skills_dir.clone())),
-        SkillStoreKind::Sqlite(path) => Box::new(sqlite::SqliteStore::open(path)?),
+        SkillStoreKind::Sqlite(path) => Box::new(database::SqlStore::open(path.into())?),
+        _ => Box::new(files::FileStore::new(config.settings.skills_dir.clone())),
     };
-    Ok(Box::new(layered::Layered { scripts, definitions }))
+    let local = layered::Layered { scripts, definitions };
+    Ok(match fleet.filter(|_| config.wiring.skill_store == SkillStoreKind::Fleet) {
+        Some(server) => {
+            let database = database::SqlStore::open(sql::Place::Server(server.clone()))?;
+            Box::new(shared::Shared::new(database, local, &config.settings.fs_allowlist))
+        }
+        None => Box::new(local),
+    })
 }
 
 pub(crate) type Stamp = u64;
@@ -53,6 +73,7 @@ pub(crate) struct Stored {
     pub(crate) document: Option<Arc<Document>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Update {
     pub(crate) current: Current,
     /// To add to the log, each with its text.
@@ -73,6 +94,7 @@ impl Update {
     }
 }
 
+#[derive(Clone)]
 pub(crate) enum Current {
     Keep,
     Replace(Arc<Document>),

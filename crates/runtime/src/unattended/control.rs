@@ -2,14 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use rusqlite::TransactionBehavior;
 use skillfile_effects::command::kill_orphans;
 use skillfile_lang::filter::iso_time;
 use skillfile_lang::{Class, Failure, Text, Value};
 
 use crate::error::{Error, Result};
 use crate::journal::{Durability, EffectRecord, RunRecord, RunStatus, queue, recovery};
-use crate::presence::ring;
+use crate::presence::new_owner;
 use crate::{AuditEntry, Runtime, unix_ms};
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -45,17 +44,17 @@ impl RunRecord {
 impl Runtime {
     /// Kills what the runs of dead processes have left behind, and queues each or stops it for a person.
     pub(super) fn recover(&self) -> Result<()> {
-        let orphaned = |connection: &rusqlite::Connection| {
+        let orphaned = |connection: &sql::Connection| {
             let mut runs = recovery::running(connection)?;
             runs.retain(|run| !self.roll().is_alive(&run.owner));
-            Ok::<_, rusqlite::Error>(runs)
+            Ok::<_, sql::Error>(runs)
         };
         self.journal()?.with(|connection| {
             if orphaned(connection)?.is_empty() {
                 return Ok(());
             }
             // Under the lock, or the sweep could hit a run that another server has just resumed.
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction = connection.write_transaction()?;
             let runs = orphaned(&transaction)?;
             kill_orphans(&runs.iter().map(|run| run.id.as_str()).collect::<Vec<_>>());
             for run in runs {
@@ -149,7 +148,7 @@ impl Runtime {
         &self,
         shown: &RunRecord,
         decided: AuditEntry,
-        release: impl FnOnce(&rusqlite::Connection, &recovery::Open) -> rusqlite::Result<()> + Send + 'static,
+        release: impl FnOnce(&sql::Connection, &recovery::Open) -> sql::Result<()> + Send + 'static,
     ) -> Result<RunRecord> {
         let id = &shown.trace_id;
         let open = self.journal()?.with(|connection| recovery::find(connection, id))?;
@@ -159,7 +158,7 @@ impl Runtime {
             approved.map_err(|failure| Error::Refused(format!("{failure}; `skillfile cancel {id}` ends it")))?;
         }
         let by_server = open.is_some_and(|open| open.resumes) && self.has_server();
-        let owner = if by_server { None } else { Some(self.attend()?) };
+        let owner = if by_server { None } else { Some(new_owner(&self.attend()?)) };
         // A decision is about the effect that was shown, and never about a later one.
         let finished = shown.ops.iter().filter(|op| op.duration_us.is_some()).map(|op| op.number).max();
         let (run, place) = (id.clone(), (shown.status, finished.unwrap_or_default()));
@@ -170,8 +169,7 @@ impl Runtime {
             };
             release(connection, &open)?;
             decided.write(connection, None)?;
-            let is_queued = recovery::find(connection, &run)?.is_some_and(|open| open.state == RunStatus::Queued);
-            owner.filter(|_| is_queued).map(|owner| queue::take(connection, &run, &owner)).transpose().map(Some)
+            owner.map_or(Ok(None), |owner| queue::take(connection, &run, &owner)).map(Some)
         };
         match self.journal()?.transact(Durability::Synced, 0, release).await? {
             None => {
@@ -227,7 +225,7 @@ impl Runtime {
             };
             let owner = self.journal()?.transact(Durability::Synced, 0, stop).await?;
             match owner {
-                Some(owner) if started.elapsed() < CANCEL_PATIENCE => ring(&owner),
+                Some(owner) if started.elapsed() < CANCEL_PATIENCE => self.roll().ring(&owner),
                 _ => {
                     self.roll().ring_servers();
                     return self.look(id, true).await;

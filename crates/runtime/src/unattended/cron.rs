@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use rusqlite::Connection;
 use skillfile_lang::cron::Schedule;
 use skillfile_lang::filter::iso_time;
 use skillfile_lang::tree::{Catchup, Overlap, TriggerSource};
 use skillfile_lang::{Class, Failure, Map, Outcome, Status, Value};
+use sql::Connection;
 
 use crate::error::Result;
 use crate::journal::{Door, Durability, RunEnd, RunRow, queue};
@@ -127,7 +127,7 @@ impl Runtime {
         plan: &[Planned],
         now_ms: i64,
         up_since_ms: i64,
-    ) -> rusqlite::Result<Vec<Unrun>> {
+    ) -> sql::Result<Vec<Unrun>> {
         let (mut marks, mut unrun): (HashMap<_, _>, Vec<Unrun>) = (queue::schedules(connection)?, Vec::new());
         for planned in plan {
             let done_ms = marks.remove(&planned.mark);

@@ -4,6 +4,7 @@
 mod control;
 mod cron;
 mod events;
+mod jobs;
 mod supervisor;
 #[cfg(test)]
 mod tests;

@@ -23,7 +23,8 @@ use view::{Page, Visit};
 use crate::http::{Refusal, body, guard, json_reply};
 
 /// The first segment of each of our paths.
-const SECTIONS: &str = "review skills runs activity triggers connectors refused audit assets login logout unlock do";
+const SECTIONS: &str =
+    "review skills runs activity triggers connectors fleet refused audit assets login logout unlock do";
 
 const ASSETS: [(&str, &str, &str); 3] = [
     ("style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),

@@ -154,6 +154,9 @@ async fn connection(stream: TcpStream, routes: Router, shared: Arc<Shared>) {
         let dashboard = shared.dashboard.as_ref().filter(|_| Dashboard::owns(request.uri().path()));
         async move {
             match (guard::check(shared.mcp.runtime.settings(), &request, dashboard.is_some()), dashboard) {
+                (Ok(()), None) if is_rpc && shared.mcp.runtime.is_cut_off().await => {
+                    Ok(Refusal::new(503, "the fleet's database is away; try again later").for_rpc().into_response())
+                }
                 (Ok(()), None) => routes.call(request).await,
                 // Boxed, or every connection would carry the room for a page.
                 (Ok(()), Some(pages)) => {

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod approve;
+pub mod backup;
 pub mod compile;
 pub mod control;
 pub mod doctor;

@@ -1,4 +1,4 @@
-//! `serve`, `dashboard` and `mcp`
+//! `serve`, `dashboard`, `worker` and `mcp`
 
 use std::path::PathBuf;
 
@@ -26,6 +26,12 @@ so keep the output from agents.
 Examples:
   skillfile dashboard
   skillfile dashboard --port 8080";
+
+pub const WORKER_HELP: &str = "\
+It does what `serve` does besides answering requests. In a fleet, each one adds room for runs.
+
+Example:
+  SKILLSCRIPT_DATABASE_URL=postgres://skillfile@localhost/skillfile skillfile worker";
 
 pub const STDIO_HELP: &str = r#"It ends when stdin does, and fires no triggers.
 
@@ -75,12 +81,24 @@ pub async fn http(runtime: &Runtime, mode: Mode) -> Result {
     let link = server.login_link(move |link| _ = print(further_invitation(link, &file)));
     let pages = link.map(|link| invitation(&link) + "\n").unwrap_or_default();
     print(format!(
-        "skillfile {VERSION} serves MCP at {}/rpc\nHome: {}\n{pages}Ctrl-C stops it.",
+        "skillfile {VERSION} serves MCP at {}/rpc\n{}{pages}Ctrl-C stops it.",
         server.url(),
-        runtime.settings().home.display()
+        places(runtime)
     ))?;
     on_a_worker(server.run(stop)).await?;
     Ok(Exit::SUCCESS)
+}
+
+pub async fn worker(runtime: &Runtime) -> Result {
+    let _log = logging::start(runtime.settings());
+    let (worker, stop) = (runtime.worker()?, stop()?);
+    print(format!("skillfile {VERSION} takes runs from the queue\n{}Ctrl-C stops it.", places(runtime)))?;
+    on_a_worker(worker.run(stop)).await.map(|()| Exit::SUCCESS)
+}
+
+fn places(runtime: &Runtime) -> String {
+    let fleet = runtime.fleet_name().map(|database| format!("Fleet: {database}\n")).unwrap_or_default();
+    format!("Home: {}\n{fleet}", runtime.settings().home.display())
 }
 
 pub async fn stdio(runtime: &Runtime) -> Result {

@@ -3,6 +3,7 @@
 mod activity;
 mod audit;
 mod connectors;
+mod fleet;
 mod inbox;
 mod login;
 mod refused;
@@ -37,6 +38,7 @@ pub(super) async fn show(visit: Visit, path: &[&str]) -> Result<Page> {
         ["activity"] => |visit, _| activity::page(visit),
         ["triggers"] => |visit, _| triggers::page(visit),
         ["connectors"] => |visit, _| connectors::page(visit),
+        ["fleet"] => |visit, _| fleet::page(visit),
         ["refused"] => |visit, _| refused::page(visit),
         ["audit"] => |visit, _| audit::page(visit),
         _ => return Err(Error::NotFound("There is no such page.".to_owned())),

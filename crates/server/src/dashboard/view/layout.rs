@@ -7,13 +7,14 @@ use skillfile_runtime::{Error, VERSION};
 use super::empty;
 
 /// Each with its path, and the outline of its icon.
-const SECTIONS: [(&str, &str, &str); 8] = [
+const SECTIONS: [(&str, &str, &str); 9] = [
     ("Inbox", "/", "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5"),
     ("Skills", "/skills", "M6 3h8l5 5v13H6zM14 3v5h5M9.5 13h6M9.5 17h4"),
     ("Runs", "/runs", "M7 4.5v15l12-7.5z"),
     ("Activity", "/activity", "M3 12h4l3-7 4 14 3-7h4"),
     ("Triggers", "/triggers", "M12 3a9 9 0 100 18 9 9 0 000-18zM12 7v5l3.5 2"),
     ("Connectors", "/connectors", "M9 3v5M15 3v5M6 8h12v3a6 6 0 01-12 0zM12 17v4"),
+    ("Fleet", "/fleet", "M4 4h16v7H4zM4 13h16v7H4zM8 7.5h1M8 16.5h1"),
     ("Refused", "/refused", "M12 3l8 3v6c0 4.5-3.5 7.5-8 9-4.5-1.5-8-4.5-8-9V6zM9 12h6"),
     ("Audit log", "/audit", "M9 6h11M9 12h11M9 18h11M4 6h1M4 12h1M4 18h1"),
 ];

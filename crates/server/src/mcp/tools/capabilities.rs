@@ -64,7 +64,11 @@ async fn section(runtime: &Runtime, mode: Mode, name: &str) -> Json {
         "runtimeVersion" => VERSION.into(),
         "runtimeMode" => if mode == Mode::Serve { "serve" } else { "dashboard" }.into(),
         "skillStores" => {
-            let kind = if wiring.skill_store == SkillStoreKind::Filesystem { "filesystem" } else { "sqlite" };
+            let kind = match wiring.skill_store {
+                SkillStoreKind::Filesystem => "filesystem",
+                SkillStoreKind::Sqlite(_) => "sqlite",
+                SkillStoreKind::Fleet => "postgres",
+            };
             json!([part(runtime, "primary", "skill_store", kind, Ok(json!({})))])
         }
         "dataStores" => json!([part(
