@@ -38,7 +38,7 @@ async def complete(context: SkillContext, **request: Any) -> dict[str, Any]:
     response = await context.llm_client.chat.completions.create(**{"model": context.llm_model, **request})
     choice, usage = _field(response, "choices")[0], _field(response, "usage")
     said = _field(choice, "message")
-    message = _as_sent(said) | {"role": "assistant", "content": _field(said, "content", str | list)}
+    message = (_as_sent(said) or {"content": _field(said, "content", str | list)}) | {"role": "assistant"}
     if calls := _field(said, "tool_calls", list | tuple):
         message["tool_calls"] = [_call(call) for call in calls]
     if refusal := _field(said, "refusal", str):
@@ -51,4 +51,4 @@ async def complete(context: SkillContext, **request: Any) -> dict[str, Any]:
 
 async def ask(context: SkillContext, prompt: str, **options: Any) -> str:
     body = await complete(context, messages=[{"role": "user", "content": prompt}], **options)
-    return str(body["choices"][0]["message"]["content"] or "").strip()
+    return str(body["choices"][0]["message"].get("content") or "").strip()

@@ -108,7 +108,7 @@ class _Conversation:
                 raise
             else:
                 said = body["choices"][0]["message"]
-                self.messages = messages if "tool_calls" in said else [*messages, said]
+                self.messages = messages if said.get("tool_calls") else [*messages, said]
                 return body
         raise SkillfileError(f"the agent has used up its {MAX_TURNS} turns without coming to an answer")
 
