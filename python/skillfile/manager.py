@@ -1,5 +1,6 @@
 """A catalogue of skills that needs no home, and writes nothing unless its storage does."""
 
+import gc
 import os
 import weakref
 from collections.abc import Iterable
@@ -79,6 +80,7 @@ class SkillManager:
         self._skills: dict[str, Skill] = {}
         self._about: dict[str, SkillDef] = {}
         self._listing: list[SkillDef] | None = None
+        self._tools: list[dict[str, Any]] | None = None
         self._harness = Harness() if enable_harness else None
         if self._harness:
             self._harness.add_default_rules()
@@ -136,7 +138,8 @@ class SkillManager:
         if replaced is not None:
             replaced.on_unload()
         self._catalogue.add(definition)
-        self._skills[about.name], self._about[about.name], self._listing = skill, about, None
+        self._skills[about.name], self._about[about.name] = skill, about
+        self._listing = self._tools = None
         skill.on_load()
 
     def unregister_skill(self, name: str) -> None:
@@ -144,7 +147,7 @@ class SkillManager:
         require("name", name, str)
         self._catalogue.remove(name)
         self._about.pop(name, None)
-        self._listing = None
+        self._listing = self._tools = None
         if (skill := self._skills.pop(name, None)) is not None:
             skill.on_unload()
 
@@ -168,15 +171,9 @@ class SkillManager:
         self, format: Literal["openai", "anthropic", "gemini", "mcp"] | None = None
     ) -> list[dict[str, Any]]:
         """Each skill as a tool: as that vendor takes it, or without `format` as `SkillDef.to_tool_definition`."""
-        # Spelt out, since a call for each skill would take a third longer.
-        tools: list[dict[str, Any]] = [
-            {
-                "type": "function",
-                "function": {"name": it.name, "description": it.description, "parameters": it.parameters},
-                "skill_type": it.skill_type,
-            }
-            for it in self._listing or self._listed()
-        ]
+        if self._tools is None:
+            self._tools = [about.to_tool_definition() for about in self._listed()]
+        tools = _copies(self._tools)
         return tools if format is None else Catalogue.declare([tool["function"] for tool in tools], format)
 
     def get_all_context_requirements(self) -> list[ContextRequirement]:
@@ -270,3 +267,18 @@ def _describe(skill: Skill) -> SkillDef:
         skill.is_dispatch(),
         skill.context_requirements(),
     )
+
+
+def _copies(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Callers rename tools and drop keys, so only `parameters` is shared."""
+    # None of them can be garbage yet, and looking for it among thousands takes longer than making them.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        copies = list(map(dict.copy, tools))
+        for tool in copies:
+            tool["function"] = tool["function"].copy()
+        return copies
+    finally:
+        if was_collecting:
+            gc.enable()

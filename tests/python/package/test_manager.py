@@ -343,3 +343,15 @@ def test_the_official_mcp_server_keeps_the_records(load):
             assert "unavailable" in (await manager.execute("todo", {"action": "delete", "title": "x"})).result.reply
 
     asyncio.run(exercise())
+
+
+def test_tool_definitions_are_the_callers_own_and_follow_the_catalogue(load):
+    manager = load(TODO)
+    [tool] = manager.to_tool_definitions()
+    tool["function"]["name"] = tool.pop("skill_type")
+    manager.register_skill(Code(None))
+    assert manager.to_tool_definitions() == [it.to_tool_definition() for it in manager.list_skills()]
+    manager.to_tool_definitions()[1]["function"].clear()
+    assert manager.to_tool_definitions()[1]["function"]["name"] == "tides"
+    manager.unregister_skill("todo")
+    assert len(manager.to_tool_definitions()) == 1
