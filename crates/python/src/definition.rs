@@ -21,6 +21,20 @@ use crate::storage::Store;
 #[pyclass(frozen, module = "skillfile._native")]
 pub struct Definition(pub Arc<Shelved>);
 
+/// The reader is YAML's, which takes some characters only as escapes that JSON takes as they are.
+fn source_of(keys: &Loose) -> Source {
+    let mut text = String::new();
+    for letter in keys.0.to_json().chars() {
+        match letter {
+            '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                text += &format!("\\u{:04x}", u32::from(letter))
+            }
+            _ => text.push(letter),
+        }
+    }
+    Source::parse(text)
+}
+
 fn sound(skill: Arc<Shelved>) -> PyResult<Definition> {
     let (name, path) = (&skill.definition.name, skill.path().display());
     match skill.definition.error() {
@@ -40,7 +54,7 @@ impl Definition {
     #[new]
     #[pyo3(signature = (keys, folder=None))]
     fn new(py: Python<'_>, keys: Loose, folder: Option<PathBuf>) -> PyResult<Self> {
-        let source = Source::parse(keys.0.to_json());
+        let source = source_of(&keys);
         sound(Arc::new(match folder {
             Some(path) => py.detach(|| Shelved::alone(source, Folder { path: path.into(), is_own: false }, None)),
             None => skillfile_kinds::Definition::new(Bundle::alone(source)).into(),
@@ -160,7 +174,7 @@ pub fn read_keys<'py>(py: Python<'py>, text: &[u8], path: &str) -> PyResult<(Bou
 /// `parents` has the nearest first.
 #[pyfunction]
 pub fn inherit<'py>(py: Python<'py>, keys: Loose, parents: Vec<Loose>) -> PyResult<Bound<'py, PyAny>> {
-    let source = |keys: &Loose| Arc::new(Source::parse(keys.0.to_json()));
+    let source = |keys: &Loose| Arc::new(source_of(keys));
     let bundle = Bundle { source: source(&keys), parents: parents.iter().map(source).collect(), files: Vec::new() };
     to_python(py, &skillfile_kinds::Definition::new(bundle).keys())
 }

@@ -355,3 +355,8 @@ def test_tool_definitions_are_the_callers_own_and_follow_the_catalogue(load):
     assert manager.to_tool_definitions()[1]["function"]["name"] == "tides"
     manager.unregister_skill("todo")
     assert len(manager.to_tool_definitions()) == 1
+
+
+def test_a_config_may_hold_any_character():
+    text = "a\x00\x7f\x85\x9f\u2028\ufeff\uffff😀b"
+    assert ConfigDrivenSkill({"name": "a", "description": text}).description() == text
