@@ -3,6 +3,7 @@ import os
 import pytest
 from cluster import Cluster
 from mocks import Ledger, Mock
+from nodes import Fleet
 from support import Home
 
 # With this set, the same tests run on PostgreSQL.
@@ -39,6 +40,14 @@ def home(request, tmp_path):
         scratch.set(DATABASE_URL=request.getfixturevalue("database"))
     yield scratch
     scratch.stop()
+
+
+@pytest.fixture
+def fleet(database, tmp_path):
+    with Ledger() as mock:
+        machines = Fleet(tmp_path, database, mock)
+        yield machines
+        machines.stop()
 
 
 @pytest.fixture(params=["filesystem", "sqlite"])
