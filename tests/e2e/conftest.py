@@ -10,6 +10,14 @@ from support import Home
 ON_POSTGRESQL = os.environ.get("SKILLFILE_TEST_FLEET") == "1"
 
 
+class HomeOnPostgresql(Home):
+    def stop(self):
+        """It skips the seconds of silence after which a process counts as dead. The fleet's own tests wait for them."""
+        super().stop()
+        if self.processes:
+            self.sql("UPDATE skillfile_queue._private_workers SET last_heartbeat_at = now() - interval '1 minute'")
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "embedded: skipped when SKILLFILE_TEST_FLEET=1 puts each home on PostgreSQL")
 
@@ -35,7 +43,7 @@ def database(cluster):
 
 @pytest.fixture
 def home(request, tmp_path):
-    scratch = Home(tmp_path)
+    scratch = (HomeOnPostgresql if ON_POSTGRESQL else Home)(tmp_path)
     if ON_POSTGRESQL:
         scratch.set(DATABASE_URL=request.getfixturevalue("database"))
     yield scratch

@@ -85,6 +85,8 @@ def drill(home, kills, seed):
 
 
 def stored_data(home):
+    if "SKILLSCRIPT_DATABASE_URL" in home.env:
+        return Counter(content for (content,) in home.sql("SELECT detail FROM memories"))
     with closing(sqlite3.connect(home.path / "data.db")) as database:
         return Counter(content for (content,) in database.execute("SELECT detail FROM memories"))
 

@@ -113,7 +113,7 @@ def test_the_supervisor_hears_once_of_each_bad_run_and_never_of_its_own(home, le
     home.run("fails")
     wait_for(lambda: ledger.calls["write", "held"] and home.sql("SELECT 1 FROM schedules"))
     home.stop()
-    home.sql("UPDATE schedules SET done_ms = done_ms - 366 * 86400000")
+    home.sql("UPDATE schedules SET done_ms = done_ms - ?", 366 * 86_400_000)
     home.serve()
     home.serve()
     wait_for(lambda: [it["status"] for it in home.fires("watch")] == ["failed"] * 3)

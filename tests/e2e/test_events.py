@@ -93,6 +93,7 @@ def test_handshakes_and_forms_are_taken_as_their_senders_send_them(home):
     assert len(home.fires("job")) == 1
 
 
+@pytest.mark.embedded
 def test_accepted_events_outlive_a_kill_and_a_full_queue_says_so(home, ledger):
     home.set(MAX_CONCURRENT_RUNS=1, MAX_QUEUED_RUNS=119)
     home.install("job", '$ ledger.read key="${N}"', headers=["Vars: N", "Triggers: event: job"])
@@ -129,6 +130,7 @@ def test_a_wrong_event_is_told_what_is_wrong(home, ledger):
     assert home.fires("job") == []
 
 
+@pytest.mark.embedded
 def test_each_skill_that_listens_runs_and_a_slow_one_holds_up_no_other(home, ledger):
     home.set(MAX_CONCURRENT_RUNS=4)
     home.install("slow", "$ ledger.read key=held", headers=["Vars: A", "Triggers: event: both"])

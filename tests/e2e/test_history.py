@@ -71,6 +71,7 @@ def test_metrics_probe_and_log_are_in_the_formats_that_tools_read(home, ledger):
     assert (line["level"], line["skill"], line["status"]) == ("INFO", "job", "finished")
 
 
+@pytest.mark.embedded
 def test_the_disk_stays_bounded_and_an_uncertain_run_is_kept(home, ledger):
     home.set(KEEP_RUNS=100)
     home.install("hangs", '$ ledger.write key=held approved="test"', headers=["Triggers: event: hangs"])

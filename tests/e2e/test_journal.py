@@ -7,6 +7,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
 from support import TOOL_SERVER, classes, skill, wait_for
 
 
@@ -126,6 +127,7 @@ def test_health_counts_failures_and_connector_calls(home):
     assert shape == {"kind": "object", "keys": {"high": "number", "low": "number"}}
 
 
+@pytest.mark.embedded
 def test_a_journal_from_a_later_version_is_refused_and_nothing_runs(home):
     home.set(FS_ALLOWLIST=home.files)
     home.install("s", f'file_write(path="{home.files}/x", content="x", approved="test")')

@@ -56,6 +56,7 @@ def test_seeds_come_once_however_often_the_program_starts(home):
     assert titles(home) == []
 
 
+@pytest.mark.embedded
 def test_a_file_of_skillify_opens_past_a_thousand_records_and_is_queried_by_an_index(home):
     old = home.files / "old.db"
     rows = [{"id": f"todo_{n:03}", "title": str(n), "note": f"n{n % 100}"} for n in range(1, 1001)]
@@ -112,6 +113,7 @@ def test_replies_follow_the_locale(home):
     assert home.replays(run["trace_id"])
 
 
+@pytest.mark.embedded
 def test_storage_that_is_down_fails_the_call(home):
     far = {"class": "HttpMcpConnector", "config": {"endpoint": "http://127.0.0.1:1"}}
     home.wire(substrate={"record_store": {"type": "mcp", "config": {"connector": "far"}}}, far=far)

@@ -183,8 +183,18 @@ impl Runtime {
         self.roll().ring_servers();
         loop {
             let record = self.look(id, false).await?;
-            if !matches!(record.status, RunStatus::Queued | RunStatus::Running) || !self.has_server() {
-                return Ok(record);
+            match (record.status, self.has_server()) {
+                (RunStatus::Queued | RunStatus::Running, true) => {}
+                // The server that it was left to has gone without taking it.
+                (RunStatus::Queued, false) => {
+                    self.blocking(Self::recover).await?;
+                    let (run, owner) = (id.clone(), new_owner(&self.attend()?));
+                    let take = self.journal()?.transact(Durability::Synced, 0, move |it| queue::take(it, &run, &owner));
+                    if let Some(claimed) = take.await? {
+                        self.run_claimed(&claimed).await?;
+                    }
+                }
+                _ => return Ok(record),
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
