@@ -145,3 +145,14 @@ def test_a_guess_is_shown_the_way_that_works(home, guess, way):
     home.serve()
     found = home.call("lint_skill", source=skill("job", guess, headers=["Vars: T=0, L=[]"]))[1]["diagnostics"]
     assert any(way in finding["remediation"] for finding in found), found
+
+
+def test_a_dry_run_goes_past_a_fail_only_where_it_has_guessed(home):
+    guard = ['if ${R} != "ok":', '    fail(message="got ${R}")']
+    home.install("guessed", 'file_read(path="/a") -> R', *guard, 'file_read(path="/after")')
+    lines = home.execute("guessed", "--mechanical")["transcript"]
+    assert "/after" in lines[-1]
+    home.install("known", '$set R = "no"', *guard)
+    assert home.error("known", "--mechanical") == "got no"
+    assert "Stop, and report this error" in home.cli("compile", "known").stdout
+    assert "fail" in home.cli("diagram", "known").stdout

@@ -156,9 +156,9 @@ def test_over_mcp_the_default_agent_takes_what_nothing_matches_until_there_is_a_
 def stop_of(home, request):
     """Why the skill stopped."""
     result = home.handle(request, status=1)["result"]
-    assert "Stopped: " in result["errors"][0]["message"]
-    assert "fallback" not in json.dumps(result["errors"])
-    return result["transcript"][-1]
+    [error] = result["errors"]
+    assert (error["class"], error["message"][:9]) == ("OpError", "Stopped: ")
+    return error["message"]
 
 
 @pytest.mark.parametrize(

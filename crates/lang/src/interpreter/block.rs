@@ -97,6 +97,11 @@ impl<'r, H: Host> Machine<'r, H> {
                 let text = self.scope.expr_text(text)?;
                 self.emit(text)?;
             }
+            // To stop here would hide the effects that follow.
+            OpKind::Fail(_) if self.scope.is_on_guessed_path => {
+                self.emit(format!("Might {}", op.span.of(&self.skill.text)).into())?;
+            }
+            OpKind::Fail(message) => return Err(Failure::op(self.scope.expr_text(message)?.as_str())),
             OpKind::If(branches) => {
                 self.scope.has_guessed = false;
                 let mut is_decided = false;
@@ -108,6 +113,7 @@ impl<'r, H: Host> Machine<'r, H> {
                         self.mention_untaken(branch)?;
                     }
                 }
+                self.scope.is_on_guessed_path |= self.scope.has_guessed;
             }
             OpKind::Foreach { var, items, body, .. } => {
                 let items = self.items(items)?;
@@ -133,6 +139,7 @@ impl<'r, H: Host> Machine<'r, H> {
     fn items(&mut self, expr: &Expr) -> Result<Arc<List>, Failure> {
         let value = self.scope.value(expr)?;
         self.scope.charge(value.as_str().map_or(0, str::len))?;
+        self.scope.is_on_guessed_path |= matches!(value, Value::Unknown(_));
         Ok(value
             .to_list()
             .unwrap_or_else(|| Arc::new(List::new(if value.is_blank() { Vec::new() } else { vec![value] }))))
@@ -183,6 +190,7 @@ impl Op {
             OpKind::Set { .. } => "$set",
             OpKind::Append { .. } => "$append",
             OpKind::Emit(_) => "emit",
+            OpKind::Fail(_) => "fail",
             OpKind::If(_) => "if",
             OpKind::Foreach { .. } => "foreach",
             OpKind::Call(call) => call.action.kind_name(),

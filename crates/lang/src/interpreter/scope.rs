@@ -25,6 +25,8 @@ pub(super) struct Scope {
     pub(super) steps: u64,
     /// A condition has asked about a value that a dry run does not have.
     pub(super) has_guessed: bool,
+    /// An earlier condition or loop has, so a real run may never get here.
+    pub(super) is_on_guessed_path: bool,
     /// In an iteration of a parallel loop: the slots from outside that it appends to, and what it has appended. Its
     /// loop adds that in the order of the items.
     shared: Vec<usize>,
@@ -59,6 +61,7 @@ impl Scope {
             target_has_result: false,
             searched: None,
             has_guessed: false,
+            is_on_guessed_path: false,
             steps: 0,
             shared: Vec::new(),
             appended: Vec::new(),
@@ -71,6 +74,7 @@ impl Scope {
         let shared = appends_to.iter().copied().filter(is_outer).collect();
         let (slots, weight, steps) = (self.slots.clone(), self.weight, self.slots.len() as u64 / 8);
         let mut fork = Self { slots, weight, steps, shared, ..Self::new(self.slots.len()) };
+        fork.is_on_guessed_path = self.is_on_guessed_path;
         for slot in fork.shared.clone() {
             fork.replace(slot, None);
         }

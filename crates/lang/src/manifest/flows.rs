@@ -47,6 +47,8 @@ struct Tracer<'a> {
     runs_programs: bool,
     confirmed: HashSet<usize>,
     emitted: Origins,
+    /// What the messages of `fail` hold.
+    raised: Origins,
     /// The private ones of every value so far. Any of those may be the last result, or be quoted by an error.
     results: Origins,
     output_slot: usize,
@@ -75,6 +77,7 @@ pub(super) fn trace(skill: &Skill, manifest: &Manifest, surroundings: &dyn Surro
                 || (it.kind == Kind::Skill && !surroundings.is_inert(&it.subject))
         }),
         confirmed: HashSet::new(),
+        raised: Origins::new(),
         emitted: Origins::new(),
         results: Origins::new(),
         output_slot: 0,
@@ -166,6 +169,11 @@ impl Tracer<'_> {
                 OpKind::Emit(text) => {
                     let origins = self.variables.of_value(text);
                     self.emitted.extend(origins);
+                }
+                OpKind::Fail(message) => {
+                    let origins = self.variables.of_value(message);
+                    self.results.extend(origins.iter().filter(|it| matches!(it, Origin::Private(_))).cloned());
+                    self.raised.extend(origins);
                 }
                 OpKind::If(branches) => {
                     branches.iter().for_each(|it| _ = self.block(&it.body, Place { is_certain: false, ..place }));
@@ -309,6 +317,7 @@ impl Tracer<'_> {
         }
         let mut told = &body | &self.emitted;
         told.extend(headers.returns.iter().flat_map(|var| self.variables.get(var.slot)));
+        told.extend(self.raised.iter().cloned());
         self.sinks.note_caller(&told);
     }
 }

@@ -10,8 +10,9 @@ use crate::span::Span;
 use crate::tree::{Action, Argument, Call, Expr, Name, OpKind, ProblemKind, Template, ToolCall};
 
 /// The built-in ops, each with the arguments that it takes besides `timeout` and `approved`.
-pub(super) const FUNCTIONS: [(&str, &[&str]); 9] = [
+pub(super) const FUNCTIONS: [(&str, &[&str]); 10] = [
     ("emit", &["text"]),
+    ("fail", &["message"]),
     ("shell", &["command", "argv", "unsafe"]),
     ("file_read", &["path", "encoding"]),
     ("file_write", &["path", "content"]),
@@ -36,6 +37,13 @@ impl Parser<'_> {
                 return syntax(op.span, "`emit` has no result to bind", "Remove the `->`, or use `$set NAME = \"…\"`.");
             }
             return Ok(OpKind::Emit(arguments.require("text")?));
+        }
+        if op.text == "fail" {
+            if self.look(|parser| (parser.skip_spaces(), is_trailer(parser.rest())).1) {
+                let remedy = "End the line at its `)`. An `else:` after the target catches it.";
+                return syntax(op.span, "`fail` takes no `->`, retry or fallback", remedy);
+            }
+            return Ok(OpKind::Fail(arguments.require("message")?));
         }
         self.call(arguments, |arguments| {
             Ok(match op.text.as_str() {

@@ -214,6 +214,9 @@ fn guessed_op(word: &str) -> Option<&'static str> {
         "try" | "catch" | "except" | "finally" => {
             r#"Put an `else:` block after the target, or `(fallback: "…")` after the op."#
         }
+        "raise" | "throw" | "abort" | "error" | "exit" | "stop" | "assert" => {
+            r#"Write `fail(message="…")`, under an `if` where it has a condition."#
+        }
         "retry" => "End the call with `(retry: 3)`.",
         "sleep" | "wait" | "delay" => {
             "`(retry: 3)` pauses between attempts, `confirm(message=\"…\")` waits for a person, and `# Triggers: cron: …` runs a skill later."

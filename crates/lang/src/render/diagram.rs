@@ -78,6 +78,7 @@ fn kind(op: &Op) -> Option<String> {
         OpKind::Set { .. } => "set",
         OpKind::Append { .. } => "append",
         OpKind::Emit(_) => "emit",
+        OpKind::Fail(_) => "fail",
         OpKind::If(_) => "if",
         OpKind::Foreach { limit: Some(_), .. } => "parallel foreach",
         OpKind::Foreach { .. } => "foreach",

@@ -92,6 +92,9 @@ impl<'a> Planner<'a> {
         scope.budget.spend(size_of::<Step>())?;
         let step = match &op.kind {
             OpKind::Emit(text) => Step::new(TELL, Detail::Verbatim(scope.content(text)?)),
+            OpKind::Fail(message) => {
+                Step::new("Stop, and report this error", Detail::Verbatim(scope.content(message)?))
+            }
             OpKind::Set { var, value, is_kept } => {
                 let kept = if *is_kept {
                     format!(", and if all goes well, keep it for the next time as STATE.{}", var.name)

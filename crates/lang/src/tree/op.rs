@@ -21,6 +21,8 @@ pub enum OpKind {
         value: Expr,
     },
     Emit(Expr),
+    /// Fails its target with this message.
+    Fail(Expr),
     /// `if`, each `elif`, and last any `else`.
     If(Vec<Branch>),
     Foreach {

@@ -69,7 +69,7 @@ impl Op {
     /// The templates of this op itself, not of those nested in it.
     pub fn each_template<'a>(&'a self, visit: &mut impl FnMut(&'a Template)) {
         match &self.kind {
-            OpKind::Set { value, .. } | OpKind::Append { value, .. } | OpKind::Emit(value) => {
+            OpKind::Set { value, .. } | OpKind::Append { value, .. } | OpKind::Emit(value) | OpKind::Fail(value) => {
                 value.each_template(visit)
             }
             OpKind::Foreach { items, .. } => items.each_template(visit),

@@ -23,14 +23,12 @@ struct Premise {
 }
 
 impl Writer<'_> {
-    /// `message` is a template. The language has no op that only fails, so this one asks a text for its first item.
+    /// `message` is a template.
     pub(super) fn stop_if(&mut self, condition: &str, message: &str) {
         if self.guarded.iter().all(|it| it != condition) {
             self.guarded.push(condition.to_owned());
             self.line(&format!("if {condition}:"));
-            self.line(&format!("    $set STOP = \"Stopped: {message}\""));
-            self.line("    emit(text=\"${STOP}\")");
-            self.line("    $set STOP = ${STOP|first}  # Fails the run.");
+            self.line(&format!("    fail(message=\"Stopped: {message}\")"));
         }
     }
 

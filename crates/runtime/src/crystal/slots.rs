@@ -145,8 +145,8 @@ fn without_overlaps<'a>(request: &str, mut found: Vec<Slot<'a>>) -> Vec<Slot<'a>
 /// A variable's name, as near to the argument's as the language allows.
 pub(super) fn free_name(argument: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let word: String = argument.chars().map(|it| if it.is_alphanumeric() { it } else { '_' }).collect();
-    let is_ours = ["RESULT_", "ITEM_", "MATCHES_", "STOP"].iter().any(|it| word.starts_with(it))
-        || AMBIENT.contains(&word.as_str());
+    let is_ours =
+        ["RESULT_", "ITEM_", "MATCHES_"].iter().any(|it| word.starts_with(it)) || AMBIENT.contains(&word.as_str());
     let is_unfit = !word.starts_with(char::is_alphabetic) || RESERVED.contains(&word.as_str()) || is_ours;
     let word = if is_unfit { format!("the_{word}") } else { word };
     let mut names = std::iter::once(word.clone()).chain((2..).map(|number| format!("{word}_{number}")));

@@ -118,7 +118,7 @@ impl<'a> Walk<'a> {
                     self.bind(var.slot, var.span, Origin::Set(value));
                 }
                 OpKind::Append { var, value } => self.append(var, value),
-                OpKind::Emit(text) => self.expr(text, Place::Elsewhere),
+                OpKind::Emit(text) | OpKind::Fail(text) => self.expr(text, Place::Elsewhere),
                 OpKind::If(branches) => {
                     for branch in branches {
                         if let Some(condition) = &branch.condition {

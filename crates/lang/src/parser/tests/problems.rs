@@ -70,6 +70,7 @@ fn calls() {
         (r#"emit(text: "a")"#, "`text:` is not how an argument is given", "text"),
         (r#"emit(text="a""#, NOT_CLOSED, "("),
         (r#"emit(text="a","#, NOT_CLOSED, "("),
+        (r#"fail(message="a") (fallback: "b")"#, "`fail` takes no `->`, retry or fallback", "fail"),
         (r#"emit(text="a") -> R"#, "`emit` has no result to bind", "emit"),
         (r#"file_write(path="a")"#, "`file_write` needs `content=`", "file_write"),
         ("shell(\n  cmd=\"a\",\n\n  timeout=1\n) -> R", "`shell` has no argument `cmd`", "cmd"),

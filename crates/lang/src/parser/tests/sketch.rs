@@ -75,6 +75,7 @@ pub(super) fn ops(block: &[Op]) -> String {
             format!("{} {} {}", if *is_kept { "keep" } else { "set" }, var.name, expr(value))
         }
         OpKind::Append { var, value } => format!("append {} {}", var.name, expr(value)),
+        OpKind::Fail(message) => format!("fail {}", expr(message)),
         OpKind::Emit(value) => format!("emit {}", expr(value)),
         OpKind::If(branches) => each(branches, " else", |it| {
             format!("{} ({})", optional(" if ", it.condition.as_ref(), condition), ops(&it.body))

@@ -109,6 +109,7 @@ fn label(op: &OpKind) -> Option<(String, bool)> {
         OpKind::Set { var, .. } => (format!("set {}", var.name), false),
         OpKind::Append { var, .. } => (format!("append {}", var.name), false),
         OpKind::Emit(_) => ("emit".to_owned(), false),
+        OpKind::Fail(_) => ("fail".to_owned(), false),
         OpKind::If(_) => ("if".to_owned(), false),
         OpKind::Foreach { var, .. } => (format!("foreach {}", var.name), false),
         OpKind::Invalid { .. } => return None,
