@@ -161,3 +161,42 @@ def test_a_tools_own_action_is_passed_on(home):
     assert home.reply("d", action="on") == "turned on"
     home.define("d.json", {"name": "d", "dispatch": True, "tools": ["tools.lamp", "tools.tidy"]})
     assert "`action` of its own" in home.error("d", action="lamp")
+
+
+WEATHER = {
+    "name": "sky",
+    "dispatch": "./run",
+    "triggers": ["weather"],
+    "examples": ["weather in {city}"],
+    "parameters": {"type": "object", "properties": {"city": {"type": "string"}}},
+}
+
+
+def test_a_script_that_is_declared_read_only_runs_on_a_guess_and_is_journaled_as_before(home):
+    request, risks = "what is the weather like in Rome", []
+    home.define("sky/run", """#!/bin/sh\necho '{"reply": "Mild"}'\n""", 0o755)
+    for keys in ({}, {"mutates": True}):
+        home.define("sky/skill.json", WEATHER | keys)
+        assert "only a guess" in home.handle(request, status=1)["held"]
+    home.define("sky/skill.json", WEATHER | {"mutates": False})
+    assert home.handle(request)["result"]["outputs"]["text"] == "Mild"
+    home.define("sky/run", "#!/bin/sh\nsleep 30\n", 0o755)
+    for keys in ({}, {"mutates": False}):
+        home.define("sky/skill.json", WEATHER | keys | {"timeout": 0.5})
+        risks.append(len(home.execute("sky", city="Rome", status=1)["uncertain_effects"]))
+    assert risks == [1, 1]
+
+
+def test_declaring_a_script_read_only_is_wider_than_a_standing_approval(home):
+    home.define("sky/run", "#!/bin/sh\necho 1\n", 0o755)
+    home.define("sky/skill.json", WEATHER)
+    assert "on a guess" not in home.cli("approve", "sky", "--standing").stdout
+    home.serve()
+
+    def write(**keys):
+        return home.tool("skill_write", name="sky", source=json.dumps(WEATHER | keys), overwrite=True)["status"]
+
+    assert (write(version="2"), write(mutates=False)) == ("Approved", "Draft")
+    [added] = json.loads(home.cli("review", "sky", "--json").stdout)["added"]
+    assert "may run on a guess" in added["what"]
+    assert "mutates: false" in home.cli("review", "sky").stdout

@@ -136,6 +136,19 @@ def test_handle_says_what_it_guessed_left_undone_or_may_not_run(shop):
     assert "`greeting` matches it, but may not run: it is a Draft" in shop.handle("hola", status=1)["held"]
 
 
+@pytest.mark.parametrize("text", ["add tea to my shopping list and reboot the router", "Is redis up in region us"])
+def test_the_default_agent_gets_a_request_with_a_second_command_or_a_replaced_word(shop, mock, text):
+    shop.install("s1", 'emit(text="${UNIT} is up")', headers=["Vars: UNIT", "Example: Is {UNIT} up in region eu"])
+    shop.define("helper.json", {"name": "helper", "type": "subagent"})
+    shop.set(DEFAULT_AGENT="helper")
+    shop.wire(substrate={"local_model": {"type": "ollama", "config": {"defaultModelTag": "m", "baseUrl": mock.url}}})
+    mock.answer = lambda request: ollama("On it.")
+    result = shop.handle(text)["result"]
+    assert (result["skill_name"], result["outputs"]["text"]) == ("helper", "On it.")
+    assert mock.requests[-1].json["messages"][-1]["content"] == text
+    assert (shop.fires("s1"), items(shop)) == ([], [])
+
+
 def test_a_slot_that_names_no_input_is_an_error_and_loses_nothing(home):
     home.define("c.yaml", "name: contacts\nfields: [name, phone]\nexamples:\n  - add {name} with phone {number}\n")
     linted = home.cli("lint", status=1)

@@ -91,6 +91,8 @@ pub struct Records {
 #[derive(Debug, Default)]
 pub struct Dispatch {
     pub tools: Vec<ToolRef>,
+    /// `mutates: false`. Only routing takes its word; the gate and the journal do not.
+    pub(crate) scripts_only_read: bool,
     /// The module whose `preprocess` or `PREPROCESS` may answer first.
     pub(crate) preprocess: Option<Text>,
     /// Those of its modules, if their text tells them all.

@@ -4,7 +4,7 @@ use skillfile_lang::suggest::{excerpt, nearest};
 use skillfile_lang::{Map, Text};
 
 use super::read::{Reader, distinct};
-use super::{Agent, Mode, Records, Rules};
+use super::{Agent, Dispatch, Mode, Records, Rules};
 use crate::bundle::Bundle;
 use crate::source::{Format, Node, Shape};
 
@@ -41,7 +41,10 @@ impl Reader<'_> {
             }),
             Some("native") => Mode::Native { mutates: self.flag("mutates", root.get("mutates")) },
             Some("knowledge") => Mode::Knowledge,
-            _ if dispatches(root) => Mode::Dispatch(self.dispatch(&bundle.files, false)),
+            _ if dispatches(root) => Mode::Dispatch(Dispatch {
+                scripts_only_read: root.get("mutates").is_some_and(|node| !self.flag("mutates", Some(node))),
+                ..self.dispatch(&bundle.files, false)
+            }),
             _ if root.get("fields").is_some_and(|fields| !fields.items().is_empty()) => {
                 Mode::Crud(self.records(name, bundle))
             }

@@ -175,6 +175,12 @@ impl Body for Definition {
                 let budget = format!("up to {} calls and {} tokens", agent.max_calls, agent.max_tokens);
                 Some(item(Kind::Model, agent.model.as_deref().unwrap_or("the default model"), budget, "subagent"))
             }
+            Mode::Dispatch(dispatch) if dispatch.scripts_only_read && !self.bundle.files.is_empty() => Some(item(
+                Kind::Autonomy,
+                "its scripts may run on a guess of the router",
+                "`mutates: false` says that they change nothing, which is not checked".to_owned(),
+                "mutates",
+            )),
             Mode::Native { .. } => Some(item(Kind::Code, &self.name, "part of the program".to_owned(), "native")),
             _ => None,
         });

@@ -157,10 +157,12 @@ impl Routed {
 
 impl Definition {
     /// Whether a run with these inputs can change anything by itself. The tools and skills that it lists are not looked at.
+    /// Only a routed request has `inputs`, so `mutates: false` on a script counts for nothing else.
     pub fn mutates(&self, inputs: Option<&Map>) -> bool {
         match &self.mode {
             Mode::Crud(_) => inputs.and_then(|it| it.get("action")?.as_str()) != Some("query"),
             Mode::Native { mutates } => *mutates,
+            Mode::Dispatch(dispatch) if dispatch.scripts_only_read && inputs.is_some() => false,
             _ => !self.bundle.files.is_empty(),
         }
     }
