@@ -363,3 +363,29 @@ def test_lint_names_what_would_otherwise_be_dropped_in_silence(home, file, text,
 def test_a_file_with_only_carriage_returns_loads(home):
     home.define("a.md", "---\rname: a\rdefault: b\r---\r")
     assert home.reply("a") == "b"
+
+
+def test_a_definition_with_cr_line_ends_loads_and_prose_in_capitals_is_passed_over(home):
+    text = "---\rname: bell\rdefault: dong\r---\r"
+    file = home.define("bell.MD", text)
+    home.define("NOTES.MD", "Notes: first\n- a: b: c\n")
+    assert (home.reply("bell"), home.cli("lint").stdout) == ("dong", "1 skill: no findings\n")
+    home.cli("lint", file)
+    home.serve()
+    home.tool("skill_write", name="gong", source=text.replace("bell", "gong"))
+    home.cli("approve", "gong")
+    assert home.reply("gong") == "dong"
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("a.yaml", "name:\u00a0a\ndefault: b\n", "a.yaml:1: it has a no-break space"),
+        ("a.md", "---\nname: a\ndefault:\u00a0b\ntags: [c]\n---\n", "a.md:3: it has a no-break space"),
+        ("a.json", '// Mine\n{\n  "name": "a"\n}\n', "a.json:1: it is not JSON, which has no comments"),
+    ],
+)
+def test_a_pasted_fault_is_named_at_its_line(home, file, text, cause):
+    home.define(file, text)
+    linted = home.cli("lint", status=1)
+    assert cause in linted.stdout + linted.stderr

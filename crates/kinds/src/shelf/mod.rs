@@ -238,7 +238,10 @@ fn read(Found { path, folder, is_linked }: &Found) -> Result<Option<Arc<Shelved>
     if !is_meant_as_skill(path, &source) {
         return Ok(None);
     }
-    if path.extension().is_some_and(|it| it == "md") && source.format != Format::Markdown && source.is_intact {
+    if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
+        && source.format != Format::Markdown
+        && source.is_intact
+    {
         return Err(Diagnostic::error(path, 1, "it has no front matter between two `---` lines".to_owned()));
     }
     let links = Vec::from_iter(is_linked.then(|| path.clone()));

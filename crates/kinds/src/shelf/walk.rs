@@ -109,7 +109,8 @@ fn looks_like_one(node: &Node) -> bool {
 /// Whether a file is meant as a skill, sound or not.
 pub(super) fn is_meant_as_skill(path: &Path, source: &Source) -> bool {
     let has = |keys: &[&str]| keys.iter().any(|key| source.root.get(key).is_some());
-    let is_prose = path.extension().is_some_and(|it| it == "md") && source.format != Format::Markdown;
+    let is_prose =
+        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md")) && source.format != Format::Markdown;
     match source.fault {
         _ if is_skill_md(path) => true,
         _ if is_prose => {

@@ -48,7 +48,7 @@ impl Source {
         let is_clean = !given.starts_with('\u{feff}') && !given.contains('\r');
         let (text, original) = match is_clean {
             true => (given, None),
-            false => (given.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"), Some(given)),
+            false => (normalised(&given), Some(given)),
         };
         let (format, keys, body) = layout(&text);
         let first_line = 1 + text[..keys.start].matches('\n').count();
@@ -65,8 +65,11 @@ impl Source {
                     (root, json_fault(&text))
                 }
                 Ok(root) => (root, None),
-                Err(fault) if format == Format::Json && is_intact => {
+                Err(fault) if is_intact && (format == Format::Json || text.trim_start().starts_with("//")) => {
                     (Node::default(), json_fault(&text).or(Some(fault)))
+                }
+                Err(fault) if is_intact => {
+                    (Node::default(), no_break_fault(&text[keys.clone()], first_line).or(Some(fault)))
                 }
                 Err(fault) => (Node::default(), Some(fault)),
             };
@@ -87,7 +90,7 @@ impl Source {
 
     /// Whether a text of unknown origin is meant as a definition rather than as a script.
     pub fn is_definition(text: &str) -> bool {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &normalised(text);
         let (format, keys, body) = layout(text);
         let has = |part: &str, start: &str| part.lines().any(|line| line.starts_with(start));
         let has_value = |line: &str| line.strip_prefix("name:").is_some_and(|value| !value.trim().is_empty());
@@ -141,6 +144,10 @@ impl Source {
     }
 }
 
+fn normalised(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// A fault in JSON is put in JSON's terms, though the parser that has found it is YAML's.
 fn json_fault(text: &str) -> Option<Fault> {
     let error = serde_json::from_str::<serde::de::IgnoredAny>(text).err()?;
@@ -148,6 +155,16 @@ fn json_fault(text: &str) -> Option<Fault> {
         line: error.line(),
         message: format!("it is not JSON, which has no comments or trailing commas: {error}"),
     })
+}
+
+/// It looks like a space, and the parser stumbles only later.
+fn no_break_fault(keys: &str, first_line: usize) -> Option<Fault> {
+    let has_one = |line: &str| {
+        let entry = line.trim_start_matches([' ', '-']);
+        entry.starts_with('\u{a0}') || entry.split_once(':').is_some_and(|(_, value)| value.starts_with('\u{a0}'))
+    };
+    let line = first_line + keys.lines().position(has_one)?;
+    Some(Fault { line, message: "it has a no-break space (U+00A0) where YAML needs a plain one".to_owned() })
 }
 
 /// Only a whole `---` line is a fence, so one inside a value ends nothing.
