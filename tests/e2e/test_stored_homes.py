@@ -41,3 +41,17 @@ def test_a_waiting_run_its_state_its_message_and_a_standing_approval_are_kept(ho
     ]
     edit = home.tool("skill_read", name="count")["source"].replace("Go?", "Go on?")
     assert home.tool("skill_write", name="count", source=edit, overwrite=True)["status"] == "Approved"
+
+
+@pytest.mark.parametrize("stored", [it for it in HOMES if it.name[:2] not in ("v1", "v2")], ids=lambda path: path.name)
+def test_a_definitions_approval_its_records_and_a_runs_context_are_kept(home, stored):
+    shutil.copytree(stored, home.path)
+    [greeted], [created] = home.fires("greet"), home.fires("todo")
+    assert all(home.replays(run["trace_id"]) for run in (greeted, created))
+    assert "Hello ana, in Oslo" in json.dumps(home.show(greeted["trace_id"]))
+    [item] = home.execute("todo", "--user", "ana", action="query")["final_vars"]["items"]
+    assert (item["title"], item["due"]) == ("milk 天气", "Friday")
+    assert home.execute("todo", "--user", "bo", action="query")["final_vars"]["items"] == []
+    assert home.reply("greet", "--user", "bo", "--context", "location=Rome") == "Hello bo, in Rome"
+    home.define("base.yaml", "name: base\ndefault: other\n")
+    assert "`base` has changed since it was approved" in home.error("greet")

@@ -1,0 +1,2 @@
+name: base
+default: "Hello {user_id}, in {location}"

@@ -1,0 +1,3 @@
+# Status: Approved
+name: greet
+extends: base
