@@ -49,7 +49,7 @@ services:
     # The server has no TLS: put a proxy in front before you open it to other machines.
     ports: ["127.0.0.1:7878:7878"]
     healthcheck:
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:7878/readyz"]
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:7878/healthz"]
       interval: 10s
 
   worker:

@@ -54,7 +54,8 @@ def contents(home):
         "versions": versions,
         "texts": [home.tool("skill_read", name="note", version=it["version"])["source"] for it in versions],
         "edit": home.tool("skill_read", name="note"),
-        "triggers": home.tool("list_triggers"),
+        # A header's trigger is as old as its file.
+        "triggers": [it | {"registeredAt": 0} if it["declarative"] else it for it in home.tool("list_triggers")],
         "runs": home.fires("note") + home.fires("asks"),
         "state": json.loads(home.cli("state", "note").stdout),
         "data": [(it["id"], it["detail"]) for it in json.loads(home.execute("find")["transcript"][0])],

@@ -78,8 +78,7 @@ def test_a_database_of_a_later_version_is_refused_and_left_as_it_is(fleet):
     fleet.sql("UPDATE versions SET version = version + 1")
     versions = fleet.sql("SELECT part, version FROM versions ORDER BY part")
     for command in (["execute", "job"], ["serve", "--port", "0"], ["worker"]):
-        said = refusal(fleet.desk, *command)
-        assert "later" in said or "newer" in said
+        assert "upgrade Skillfile" in refusal(fleet.desk, *command)
     assert fleet.sql("SELECT part, version FROM versions ORDER BY part") == versions
     assert fleet.sql("SELECT count(*) FROM runs") == [(1,)]
 

@@ -43,7 +43,7 @@ def writes(fleet):
 
 def readiness(node):
     with closing(http.client.HTTPConnection("127.0.0.1", node.port, timeout=60)) as link:
-        link.request("GET", "/readyz")
+        link.request("GET", "/healthz")
         return link.getresponse().status
 
 
