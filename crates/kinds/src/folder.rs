@@ -39,7 +39,7 @@ pub(crate) struct Seen {
     /// `None` if it was missing.
     stamp: Option<(u64, u64, i64, i64)>,
     /// File times move in ticks, so one written within the last tick may change again and keep its time.
-    had_settled: bool,
+    pub(crate) had_settled: bool,
 }
 
 fn stamp(file: &Metadata) -> (u64, u64, i64, i64) {

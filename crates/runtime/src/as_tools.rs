@@ -96,7 +96,8 @@ impl Runtime {
                 format!("connector `{connector}` does not allow the tool `{name}`"),
             ));
         }
-        let tools = self.tools(connector).await.map_err(Failure::op)?;
+        let unlisted = |cause| Failure::op(format!("connector `{connector}` has not listed its tools: {cause}"));
+        let tools = self.tools(connector).await.map_err(unlisted)?;
         let tool = tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let near = did_you_mean(name, tools.iter().map(|tool| tool.name.as_str()));
             Failure::op(format!("`{connector}` has no tool `{name}`. {near}").trim_end())

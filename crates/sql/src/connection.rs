@@ -60,6 +60,11 @@ impl Connection {
         }
     }
 
+    /// Waits for all that has been sent.
+    pub fn flush(&self) -> Result<()> {
+        if let Backend::Postgres(session) = &self.0 { session.flush() } else { Ok(()) }
+    }
+
     pub fn query_row<T>(&self, sql: &str, params: impl Params, read: impl FnOnce(&Row<'_>) -> Result<T>) -> Result<T> {
         self.prepare_cached(sql)?.query_row(params, read)
     }

@@ -91,6 +91,11 @@ impl Shelved {
         self.seen.iter().all(Seen::is_current)
     }
 
+    /// Whether a later change to any of those is sure to be noticed.
+    pub fn has_settled(&self) -> bool {
+        self.seen.iter().all(|seen| seen.had_settled)
+    }
+
     /// The folder whose files it gives on demand.
     pub fn resources(&self) -> Option<&Folder> {
         Some(&self.folder).filter(|_| matches!(self.definition.mode, Mode::Knowledge) && is_skill_md(self.path()))

@@ -24,7 +24,9 @@ impl Runtime {
     /// Likewise, for a file. A definition's parents and scripts are those beside it.
     pub fn read_document(&self, path: &Path) -> Result<Arc<Document>> {
         let script = Document::read(path)?;
-        let is_data = path.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json");
+        let is_data = path
+            .extension()
+            .is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it.eq_ignore_ascii_case(known)));
         if path.to_string_lossy().ends_with(".skill.md")
             || !(is_data || path.ends_with("SKILL.md") || Source::is_definition(&script.source))
         {

@@ -20,7 +20,7 @@ use skillfile_lang::suggest::{did_you_mean, excerpt};
 use crate::Runtime;
 use crate::document::{Document, sha256};
 use crate::error::{Error, Result};
-use crate::store::{self, Definitions, Store};
+use crate::store::{self, Definitions, Store, Stored};
 
 pub(crate) struct Catalogue {
     pub(crate) store: Box<dyn Store>,
@@ -75,7 +75,7 @@ impl Runtime {
             Some(cached) if stamp.is_some() && cached.stamp == stamp => return Some(cached.entry.clone()),
             cached => cached.map(|cached| cached.entry.current.clone()),
         };
-        let (stamp, entry) = match self.load(name, known) {
+        let (stamp, entry) = match store.read(name).and_then(|stored| self.load(name, stored, known)) {
             Ok(Some(entry)) => (stamp, entry),
             Ok(None) => {
                 cache.write().remove(name);
@@ -91,9 +91,8 @@ impl Runtime {
         Some(entry)
     }
 
-    fn load(&self, name: &str, known: Option<Arc<Document>>) -> Result<Option<Entry>> {
+    fn load(&self, name: &str, stored: Stored, known: Option<Arc<Document>>) -> Result<Option<Entry>> {
         let store = &self.catalogue().store;
-        let stored = store.read(name)?;
         let Some(text) = stored.text else { return Ok(None) };
         let known = stored.document.or(known.filter(|known| known.intact && known.source.as_bytes() == text));
         let current = known.unwrap_or_else(|| Document::new(text));
@@ -143,9 +142,27 @@ impl Runtime {
         names.extend(cache.read().unstamped.iter().cloned());
         names.sort_unstable();
         names.dedup();
+        if cache.read().entries.is_empty() {
+            self.load_at_once();
+            let cache = cache.read();
+            names.retain(|name| !cache.entries.contains_key(name.as_str()));
+        }
         skillfile_kinds::in_parallel(&names, |name| drop(self.find(name)));
         *incomplete = false;
         Ok(())
+    }
+
+    /// For a process's first listing. What another thread has found meanwhile is newer, and stays.
+    fn load_at_once(&self) {
+        let Catalogue { store, cache, .. } = self.catalogue();
+        for (name, stamp, stored) in store.read_at_once().into_iter().filter(|(name, ..)| is_storable(name)) {
+            if let Ok(Some(entry)) = self.load(&name, stored, None) {
+                let mut cache = cache.write();
+                if !cache.entries.contains_key(name.as_str()) {
+                    cache.insert(&name, Cached { stamp, entry: Arc::new(entry) });
+                }
+            }
+        }
     }
 
     /// One version of a skill, by its hash or the first digits of that.

@@ -4,10 +4,11 @@ use std::any::Any;
 use std::time::Duration;
 
 use deadpool_postgres::{Manager, Pool};
+
 use graphile_worker::tokio_postgres::TokioPostgresDatabase;
 use graphile_worker::{
     BoxFuture, Database, DatabaseDriver, DbError, DbExecutor, DbParams, DbRow, DbTransaction, IntoTaskHandlerResult,
-    LocalQueueConfig, Notification, NotificationStream, TaskHandler, WorkerContext, WorkerOptions,
+    LocalQueueConfig, Notification, NotificationStream, RefetchDelayConfig, TaskHandler, WorkerContext, WorkerOptions,
     WorkerRecoveryConfig,
 };
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ use super::{BEAT, ENGINE, SILENCE};
 
 const CONNECTIONS: usize = 4;
 /// A new job is announced. This finds those that have been handed back, or have waited for their lane.
-const POLL: Duration = Duration::from_millis(250);
+const POLL: Duration = Duration::from_millis(150);
 /// A job that a busy node has fetched ahead goes back after this, for an idle one.
 const HELD_AHEAD: Duration = Duration::from_secs(1);
 
@@ -68,15 +69,22 @@ pub(crate) async fn serve_jobs(
     let recovery =
         WorkerRecoveryConfig::default().heartbeat_interval(BEAT).sweep_interval(BEAT).sweep_threshold(SILENCE);
     let recovery = recovery.recovery_delay(Duration::ZERO).enabled(true);
+    // Without a delay the engine asks an empty queue again at once, for ever. One new job ends the delay.
+    let when_empty = RefetchDelayConfig::default().with_duration(POLL).with_max_abort_threshold(1);
+    let ahead =
+        LocalQueueConfig::default().with_size(slots.div_ceil(2)).with_ttl(HELD_AHEAD).with_refetch_delay(when_empty);
     while !stop.is_cancelled() {
+        // The engine does not try again to release a job, and may never hear of one that it has fetched. Under a new name, its
+        // sweep frees those.
+        let session = stop.child_token();
         let serve = async {
-            let engine = options(&server)?
+            let engine = options(&server, session.clone())?
                 .concurrency(slots)
                 .poll_interval(POLL)
-                .local_queue(LocalQueueConfig::default().with_size(slots.div_ceil(2)).with_ttl(HELD_AHEAD))
+                .local_queue(ahead.clone())
                 .complete_job_batch_delay(Duration::from_millis(5))
                 .worker_recovery(recovery.clone())
-                .shutdown_signal(stop.clone().cancelled_owned())
+                .shutdown_signal(session.clone().cancelled_owned())
                 .shutdown_grace_period(Duration::ZERO)
                 .shutdown_interrupted_job_retry_delay(Duration::ZERO)
                 .add_extension(node.clone())
@@ -86,8 +94,8 @@ pub(crate) async fn serve_jobs(
         let served: Result<(), Failed> = serve.await;
         if let Err(cause) = served {
             tracing::warn!(%cause, "the fleet's queue cannot be served, and will be tried again");
-            stop.run_until_cancelled(tokio::time::sleep(BEAT)).await;
         }
+        stop.run_until_cancelled(tokio::time::sleep(BEAT)).await;
     }
 }
 
@@ -97,15 +105,16 @@ type Failed = Box<dyn std::error::Error + Send + Sync>;
 pub(super) fn migrate(server: &Server) -> Result<(), Failed> {
     let work = || -> Result<(), Failed> {
         let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        executor.block_on(async { Ok(options(server)?.init().await.map(drop)?) })
+        executor.block_on(async { Ok(options(server, CancellationToken::new())?.init().await.map(drop)?) })
     };
     std::thread::scope(|scope| scope.spawn(work).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
-fn options(server: &Server) -> Result<WorkerOptions, Failed> {
+/// `failed` is cancelled when a statement fails.
+fn options(server: &Server, failed: CancellationToken) -> Result<WorkerOptions, Failed> {
     let (config, tls) = server.settings();
     let pool = Pool::builder(Manager::new(config, tls)).max_size(CONNECTIONS).build()?;
-    let driver = Driver { pool: TokioPostgresDatabase::new(pool), server: server.clone() };
+    let driver = Driver { pool: TokioPostgresDatabase::new(pool), server: server.clone(), failed };
     Ok(WorkerOptions::default().database(Database::new(driver)).schema(ENGINE).listen_os_shutdown_signals(false))
 }
 
@@ -114,15 +123,28 @@ fn options(server: &Server) -> Result<WorkerOptions, Failed> {
 struct Driver {
     pool: TokioPostgresDatabase,
     server: Server,
+    failed: CancellationToken,
+}
+
+impl Driver {
+    async fn watched<T>(&self, statement: BoxFuture<'_, Result<T, DbError>>) -> Result<T, DbError> {
+        let result = statement.await;
+        if result.is_err() {
+            self.failed.cancel();
+            // The engine would fetch again at once.
+            tokio::time::sleep(POLL / 10).await;
+        }
+        result
+    }
 }
 
 impl DbExecutor for Driver {
     fn execute<'a>(&'a self, sql: &'a str, params: DbParams) -> BoxFuture<'a, Result<u64, DbError>> {
-        self.pool.execute(sql, params)
+        Box::pin(self.watched(self.pool.execute(sql, params)))
     }
 
     fn fetch_all<'a>(&'a self, sql: &'a str, params: DbParams) -> BoxFuture<'a, Result<Vec<DbRow>, DbError>> {
-        self.pool.fetch_all(sql, params)
+        Box::pin(self.watched(self.pool.fetch_all(sql, params)))
     }
 }
 

@@ -127,6 +127,8 @@ impl Runtime {
         for label in tools {
             let (connector, tool) = label.split_once('.').unwrap_or_default();
             self.connector(connector).map_err(|failure| failure.remedy(how_to_add(connector, tool)))?;
+            // A run waits for a connector that is slow to start, as a call would. A listing does not.
+            let _ = self.connector(connector)?.client.tools().await;
             let lacking = self.connector(connector)?.missing();
             lacking.map_or(Ok(()), |cause| Err(Failure::op(format!("`{label}` does not work: {cause}"))))?;
         }

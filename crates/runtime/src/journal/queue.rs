@@ -49,6 +49,14 @@ pub(crate) fn offer(connection: &Connection, id: &str) -> sql::Result<()> {
     if connection.is_postgres() { fleet::add_job(connection, id) } else { Ok(()) }
 }
 
+/// For a run that is queued once more. It takes its turns at state anew.
+pub(super) fn offer_again(connection: &Connection, id: &str) -> sql::Result<()> {
+    if connection.is_postgres() {
+        connection.send("DELETE FROM state_turns WHERE run = ?", [id])?;
+    }
+    offer(connection, id)
+}
+
 /// A scheduled run that does not take place.
 pub(crate) fn record_unrun(connection: &Connection, run: &RunRow, end: &RunEnd) -> sql::Result<()> {
     run.insert(connection, Some(end))?;

@@ -133,7 +133,7 @@ impl Open {
                    WHERE run = ?";
         connection.prepare_cached(sql)?.execute(params![state, note, self.deaths, self.progress, self.id])?;
         if state == RunStatus::Queued {
-            queue::offer(connection, &self.id)?;
+            queue::offer_again(connection, &self.id)?;
         } else if self.resumes {
             queue::report(connection, &self.id)?;
         }
@@ -177,7 +177,7 @@ fn requeue(connection: &Connection, id: &str) -> sql::Result<()> {
         [id],
     )?;
     connection.execute("DELETE FROM incidents WHERE run = ?", [id])?;
-    queue::offer(connection, id)?;
+    queue::offer_again(connection, id)?;
     retention::renew(connection, id)
 }
 

@@ -134,11 +134,13 @@ impl Worker {
         let mut rows = Vec::new();
 
         loop {
-            let Queue { rows: added, jobs, job_bytes, waiters, stopping, .. } = self.next_batch();
+            let Queue { rows: added, mut jobs, job_bytes, waiters, stopping, .. } = self.next_batch();
             rows.extend(added);
-            let written = self.write(&rows, jobs);
-            if written.as_ref().is_err_and(sql::is_lasting) {
+            let job_count = jobs.len();
+            let mut written = self.write(&rows, &mut jobs);
+            if written.as_ref().is_err_and(sql::is_lasting) && jobs.len() == job_count {
                 self.write_apart(&mut rows);
+                written = self.write(&rows, &mut jobs);
             }
             let written = written.map_err(|error| sql::explain(&error));
             if written == Ok(true) {
@@ -195,7 +197,7 @@ impl Worker {
     }
 
     /// Gives whether there was anything to write.
-    fn write(&mut self, rows: &[Row], jobs: Vec<Job>) -> sql::Result<bool> {
+    fn write(&mut self, rows: &[Row], jobs: &mut Vec<Job>) -> sql::Result<bool> {
         if rows.is_empty() && jobs.is_empty() {
             return Ok(false);
         }
@@ -209,7 +211,11 @@ impl Worker {
         let before = transaction.sqlite().map(progress).transpose()?;
         fence::exclude_replaced(&transaction, rows)?;
         rows.iter().filter(|row| !row.run().is_fenced()).try_for_each(|row| row.write(&transaction))?;
-        jobs.into_iter().try_for_each(|job| job(&transaction))?;
+        if !rows.is_empty() && !jobs.is_empty() {
+            // A job runs only once, so it must not be the one to learn that a row was refused.
+            transaction.flush()?;
+        }
+        jobs.drain(..).try_for_each(|job| job(&transaction))?;
         let change = before.zip(transaction.sqlite().map(progress).transpose()?);
         if change.is_some_and(|(before, after)| before.0 != after.0) {
             retention::prune(&transaction, self.retention, crate::unix_ms(), PRUNE_REACH)?;
@@ -221,7 +227,7 @@ impl Worker {
     /// A row that PostgreSQL will never take, such as one with a name too long to index, must hold up no other.
     fn write_apart(&mut self, rows: &mut Vec<Row>) {
         while let Some(row) = rows.first() {
-            match self.write(std::slice::from_ref(row), Vec::new()) {
+            match self.write(std::slice::from_ref(row), &mut Vec::new()) {
                 Ok(_) => drop(rows.remove(0)),
                 Err(error) if sql::is_lasting(&error) => rows.remove(0).give_up(),
                 Err(_) => return,

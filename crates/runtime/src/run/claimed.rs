@@ -58,12 +58,12 @@ impl Runtime {
         let host = Live::new(self, &admitted.permit, ledger, Recording::new(effects));
         let finished = host.finish(admitted.run(&host, &inputs, &context).await).await;
         match finished.outcome.errors.iter().find(|error| error.failure.class == Class::Journal) {
-            // The disk may have refused its end too.
-            Some(error) if finished.trace_id.is_none() => Err(Error::Refused(error.failure.message.clone())),
-            None if finished.trace_id.is_none() && self.outages() != outages && !self.parking().is_cancelled() => {
+            _ if finished.trace_id.is_some() => Ok(()),
+            _ if self.outages() != outages && !self.parking().is_cancelled() => {
                 Err(Error::Storage(format!("run {} has stopped while the database was away", claimed.id)))
             }
-            _ => Ok(()),
+            // The disk may have refused its end too.
+            error => error.map_or(Ok(()), |error| Err(Error::Refused(error.failure.message.clone()))),
         }
     }
 

@@ -155,10 +155,19 @@ impl<'a> Ledger<'a> {
             } else if committed.is_ok() || self.claimed_ms.is_none() {
                 let mut progress = self.progress.lock();
                 progress.written_bytes = progress.written_bytes.max(added);
-                return committed.map_err(journal_failure);
+                return committed.map_err(|cause| self.unrecorded(cause));
             }
             tokio::time::sleep(RETRY_FULL_DISK).await;
         }
+    }
+
+    /// Only this process knows that the run has ended, until it can write again.
+    fn unrecorded(&self, cause: crate::Error) -> Failure {
+        let (failure, id) = (journal_failure(cause), &self.run.id);
+        if self.runtime.fleet().is_none() || !self.runtime.is_server() {
+            return failure;
+        }
+        failure.remedy(format!("If this node stops before the database is back, another goes on with run {id}. Look at that before you try again."))
     }
 
     /// A process that stalls between an intent and its effect may be replaced meanwhile. Writing the intent again finds

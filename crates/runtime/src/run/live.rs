@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -29,6 +30,8 @@ pub(super) struct Live<'a> {
     family: Arc<Family>,
     holds: Holds,
     started: Instant,
+    /// Of the fleet's database, before this began.
+    outages: u64,
     progress: Mutex<Standing>,
 }
 
@@ -48,7 +51,17 @@ impl<'a> Live<'a> {
     pub(super) fn new(runtime: &'a Runtime, permit: &'a Permit, ledger: Ledger<'a>, recording: Recording) -> Self {
         let family = Arc::new(Family::new(&ledger.run.id));
         let progress = Mutex::new(Standing { uncertain: recording.uncertain(), ..Standing::default() });
-        Self { runtime, permit, ledger, recording, family, holds: Holds::default(), started: Instant::now(), progress }
+        Self {
+            runtime,
+            permit,
+            ledger,
+            recording,
+            family,
+            holds: Holds::default(),
+            started: Instant::now(),
+            outages: runtime.outages(),
+            progress,
+        }
     }
 
     /// The record reaches the operating system before the caller hears of the run.
@@ -61,6 +74,8 @@ impl<'a> Live<'a> {
             let synced = self.runtime.blocking(|runtime| runtime.data()?.sync().map_err(Failure::op)).await;
             outcome.errors.extend(synced.err().map(Into::into));
         }
+        // Rows that have piled up during an outage may have been dropped. It goes on from those that were written.
+        let _ = self.outlast(self.outages, self.ledger.run.has_gap.load(Ordering::Relaxed));
         let Standing { uncertain, questions, is_parked, .. } =
             std::mem::replace(&mut *self.progress.lock(), Standing { has_ended: true, ..Standing::default() });
         outcome.uncertain_effects = uncertain.into_values().collect();

@@ -102,6 +102,20 @@ impl Definitions {
             .collect()
     }
 
+    /// As of the last look at the folders.
+    pub(super) fn documents(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, Arc<Document>)> {
+        let mut state = self.state.lock();
+        let shelf = state.shelf.clone().unwrap_or_default();
+        let wanted = shelf.skills.iter().filter(|(name, _)| is_wanted(name) && !state.natives.contains_key(*name));
+        let wanted: Vec<_> =
+            wanted.map(|(name, shelved)| (name, shelved, state.documents.get(name).cloned())).collect();
+        let made = skillfile_kinds::in_parallel(&wanted, |(name, shelved, known)| {
+            (name.to_string(), known.clone().unwrap_or_else(|| Document::of(Arc::clone(shelved))))
+        });
+        state.documents.extend(made.iter().map(|(name, document)| (name.into(), document.clone())));
+        made
+    }
+
     /// The file of a definition with this name.
     pub(crate) fn hidden(&self, name: &str) -> Option<PathBuf> {
         Some(self.state.lock().shelf.as_ref()?.skills.get(name)?.path().to_owned())

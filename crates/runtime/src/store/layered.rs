@@ -24,14 +24,7 @@ impl Layered {
         let Some(document) = stored.text.is_none().then(|| self.definitions.find(name)).flatten() else {
             return stored;
         };
-        let shelved = document.shelved.as_ref();
-        Stored {
-            text: Some(document.source.clone().into_bytes()),
-            updated_at: shelved.map_or(0, |it| it.changed_at()),
-            links: shelved.map(|it| it.links.clone()).unwrap_or_default(),
-            document: Some(document),
-            ..stored
-        }
+        defined(document, stored)
     }
 
     /// Moves what `update` does to a definition from the script store to files.
@@ -74,6 +67,23 @@ impl Layered {
     }
 }
 
+fn defined(document: Arc<Document>, stored: Stored) -> Stored {
+    let shelved = document.shelved.as_ref();
+    Stored {
+        text: Some(document.source.clone().into_bytes()),
+        updated_at: shelved.map_or(0, |it| it.changed_at()),
+        links: shelved.map(|it| it.links.clone()).unwrap_or_default(),
+        document: Some(document),
+        ..stored
+    }
+}
+
+fn stamp_with(own: Stamp, document: &Document) -> Stamp {
+    let mut hasher = DefaultHasher::new();
+    (own, &document.hash, document.path()).hash(&mut hasher);
+    hasher.finish()
+}
+
 /// A file that is stored and never loaded could be neither approved nor deleted.
 fn check_loadable(file: &Path, new: &Document) -> Result<()> {
     if new.definition.as_ref().is_some_and(|it| !Shelf::would_take(file, &it.bundle.source)) {
@@ -104,9 +114,7 @@ impl Store for Layered {
     fn stamp(&self, name: &str) -> Option<Stamp> {
         let own = self.scripts.stamp(name)?;
         let Some((document, is_current)) = self.definitions.known(name) else { return Some(own) };
-        let mut hasher = DefaultHasher::new();
-        (own, &document.hash, document.path()).hash(&mut hasher);
-        is_current.then(|| hasher.finish())
+        is_current.then(|| stamp_with(own, &document))
     }
 
     fn read(&self, name: &str) -> Result<Stored> {
@@ -119,6 +127,27 @@ impl Store for Layered {
 
     fn names(&self) -> Result<Vec<String>> {
         Ok([self.scripts.names()?, self.definitions.names()].concat())
+    }
+
+    /// The definitions that have no log, for which asking the script store would be most of the work.
+    fn read_at_once(&self) -> Vec<(String, Option<Stamp>, Stored)> {
+        let Ok((scripts, logged)) = self.scripts.names().and_then(|names| Ok((names, self.scripts.logged_names()?)))
+        else {
+            return Vec::new();
+        };
+        let known: std::collections::HashSet<_> = scripts.into_iter().chain(logged).collect();
+        let documents = self.definitions.documents(|name| !known.contains(name));
+        // It is the same for every name that the store knows nothing of. No skill has this one.
+        let absent = self.scripts.stamp(".");
+        let read = |(name, document): (String, Arc<Document>)| {
+            let is_settled = document.shelved.as_ref().is_some_and(|it| it.has_settled());
+            (
+                name,
+                absent.filter(|_| is_settled).map(|own| stamp_with(own, &document)),
+                defined(document, Stored::default()),
+            )
+        };
+        documents.into_iter().map(read).collect()
     }
 
     fn logged_names(&self) -> Result<Vec<String>> {

@@ -28,6 +28,10 @@ pub(crate) trait Store: Send + Sync {
     fn names(&self) -> Result<Vec<String>>;
     /// Those that have a log, deleted ones too.
     fn logged_names(&self) -> Result<Vec<String>>;
+    /// Those skills that can be read in one go for less than one by one, each with its stamp.
+    fn read_at_once(&self) -> Vec<(String, Option<Stamp>, Stored)> {
+        Vec::new()
+    }
     /// The names that may have changed since the last call, or `None` for all of them.
     fn changes(&self) -> Option<Vec<String>>;
     /// Reads, decides and writes while no other thread or process can. The change is on disk when this returns.

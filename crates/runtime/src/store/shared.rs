@@ -3,8 +3,10 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use skillfile_lang::Status;
 
 use super::database::SqlStore;
 use super::layered::Layered;
@@ -45,19 +47,19 @@ impl Shared {
         };
         let document = file.document.unwrap_or_else(|| Document::new(text.clone()));
         let changed_at = document.shelved.as_ref().map_or(file.updated_at, |it| it.any_part_changed_at());
-        // A node with an old copy of the file must undo neither an edit nor a decision.
+        // A node with an old copy of the file must undo no edit, however new the copy's time is.
         let is_news = |stored: &Stored| {
-            let found = stored.log.iter().rfind(|version| version.change == Some(Change::Found));
-            stored.text.as_ref() != Some(&text)
-                && found.is_none_or(|found| found.content_hash != document.hash)
+            stored.log.iter().all(|version| version.content_hash != document.hash)
                 && stored.log.last().is_none_or(|last| last.changed_at <= changed_at)
         };
         if is_news(&self.database.read(name)?) {
             self.database.update(name, &mut |stored| {
                 let mut update = Update { current: Current::Keep, versions: Vec::new(), files: Vec::new() };
                 if is_news(&stored) {
-                    update.current = Current::Replace(document.clone());
                     update.versions.push((Version::found(name, &document, changed_at), text.clone()));
+                    let stopped = still_stopped(name, &document, &stored.log)?;
+                    update.current = Current::Replace(stopped.as_ref().map_or(&document, |it| &it.0).clone());
+                    update.versions.extend(stopped.map(|(text, version)| (version, text.source.clone().into_bytes())));
                 }
                 Ok(update)
             })?;
@@ -71,6 +73,25 @@ impl Shared {
         let target = link.canonicalize().unwrap_or_default();
         self.allowlist.iter().any(|root| root.canonicalize().is_ok_and(|root| target.starts_with(root)))
     }
+}
+
+/// Stopping a skill does not change its files, so their `# Status:` must not start it again.
+fn still_stopped(name: &str, file: &Document, log: &[Version]) -> Result<Option<(Arc<Document>, Version)>> {
+    let status = match log.iter().rfind(|version| !matches!(version.change, Some(Change::Found | Change::Proposed))) {
+        _ if file.status() != Status::Approved => return Ok(None),
+        Some(last) if last.change == Some(Change::Deleted) => Status::Draft,
+        Some(last)
+            if last.status != Status::Approved
+                && (last.previous_status.is_some() || last.status == Status::Disabled) =>
+        {
+            last.status
+        }
+        _ => return Ok(None),
+    };
+    let stopped = file.with_status(status, None)?;
+    let version =
+        Version { previous_status: Some(Status::Approved), ..Version::new(name, &stopped, Change::Withdrawn) };
+    Ok(Some((stopped, version)))
 }
 
 impl Store for Shared {

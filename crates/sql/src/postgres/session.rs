@@ -111,6 +111,10 @@ impl Session {
         self.with(async |link| link.after_deferred(async |it| it.query_typed(sql, &[]).await).await)
     }
 
+    pub(crate) fn flush(&self) -> Result<()> {
+        self.with(async |link| link.after_deferred(async |_| Ok(())).await)
+    }
+
     pub(crate) fn execute_batch(&self, sql: &str) -> Result<()> {
         self.with(async |link| link.after_deferred(async |it| it.batch_execute(sql).await).await)
     }
