@@ -60,6 +60,16 @@ impl Connection {
         }
     }
 
+    /// On PostgreSQL, the statement runs once as the transaction commits. Its parameter is all the words that it was
+    /// given, with spaces between them.
+    pub fn send_at_commit(&self, sql: &str, word: &str) -> Result<()> {
+        match &self.0 {
+            Backend::Postgres(session) if session.is_in_transaction() => session.gather(sql, word),
+            _ => self.send(sql, [word])?,
+        }
+        Ok(())
+    }
+
     /// Waits for all that has been sent.
     pub fn flush(&self) -> Result<()> {
         if let Backend::Postgres(session) = &self.0 { session.flush() } else { Ok(()) }

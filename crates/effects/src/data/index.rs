@@ -50,8 +50,9 @@ const WRITES_PER_BATCH: i64 = 64;
 /// Bounds how long a large backlog holds the write lock at a time.
 const MAX_BATCH: i64 = 2000;
 
-pub(super) fn note_write(transaction: &Transaction<'_>, row: i64) -> sql::Result<()> {
-    if row % WRITES_PER_BATCH == 0 { index_batch(transaction).map(drop) } else { Ok(()) }
+pub(super) fn note_writes(transaction: &Transaction<'_>, count: i64) -> sql::Result<()> {
+    let last: i64 = transaction.query_row("SELECT coalesce(max(rowid), 0) FROM memories", [], |row| row.get(0))?;
+    if last % WRITES_PER_BATCH < count { index_batch(transaction).map(drop) } else { Ok(()) }
 }
 
 /// Indexes every record that was committed before the call.

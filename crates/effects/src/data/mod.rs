@@ -7,19 +7,25 @@ mod schema;
 #[cfg(test)]
 mod tests;
 mod words;
+mod write;
+
+use std::io;
+use std::sync::mpsc;
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use sql::{Connection, OptionalExtension, Params, Place, Problem, params, sqlite};
+use sql::{Connection, Params, Place, Problem, sqlite};
 
 pub use arguments::{NewRecord, Query};
 pub use record::{Receipt, Record};
 pub use schema::SCHEMA;
+use write::Write;
 
 /// Any number of threads and processes may use one file at once. Every method blocks.
 pub struct DataStore {
     place: Place,
     connection: Mutex<Connection>,
+    unwritten: Mutex<Vec<Write>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +40,7 @@ impl DataStore {
     pub fn open(place: impl Into<Place>) -> Result<Self, DataError> {
         let place = place.into();
         match place.open(&SCHEMA) {
-            Ok(connection) => Ok(Self { place, connection: Mutex::new(connection) }),
+            Ok(connection) => Ok(Self { place, connection: Mutex::new(connection), unwritten: Mutex::default() }),
             Err(problem) => Err(DataError { place: place.to_string(), problem }),
         }
     }
@@ -42,29 +48,17 @@ impl DataStore {
     /// Stores the record, unless one was already written under `key`: then it gives that one's receipt again.
     /// The record outlives this process at once, and a loss of power after [`Self::sync`].
     pub fn write(&self, key: &str, record: NewRecord) -> Result<Receipt, DataError> {
-        let (id, created_at) = (id_for(key), now());
-        self.with(|connection| {
-            let transaction = connection.write_transaction()?;
-            let row = transaction
-                .prepare_cached(
-                    "INSERT INTO memories (id, summary, detail, tags, created_at, metadata)
-                     VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING rowid",
-                )?
-                .query_row(
-                    params![id, record.summary(), record.content, record.tags_json(), created_at, record.metadata],
-                    |row| row.get(0),
-                );
-            let Some(row) = row.optional()? else {
-                let sql = "SELECT created_at FROM memories WHERE id = ?";
-                return Ok(Receipt { created_at: transaction.query_row(sql, [&id], |row| row.get(0))?, id });
-            };
-            for tag in &record.tags {
-                transaction.send("INSERT OR IGNORE INTO memory_tags (memory_id, tag) VALUES (?, ?)", [&id, tag])?;
-            }
-            index::note_write(&transaction, row)?;
-            transaction.commit()?;
-            Ok(Receipt { id, created_at })
-        })
+        let (id, (sender, answer)) = (id_for(key), mpsc::sync_channel(1));
+        self.unwritten.lock().push(Write { id: id.clone(), record, sender });
+        // Whoever has the connection next writes all that has gathered, in one transaction.
+        let mut connection = self.connection.lock();
+        let created_at = answer.try_recv().unwrap_or_else(|_| {
+            write::all(&mut connection, &std::mem::take(&mut *self.unwritten.lock()));
+            answer.try_recv().unwrap_or_else(|error| Err(error.to_string()))
+        });
+        created_at
+            .map(|created_at| Receipt { id, created_at })
+            .map_err(|cause| self.error(io::Error::other(cause).into()))
     }
 
     /// The best matches first, and of equal ones the newest. A query of white space alone matches every record.

@@ -52,11 +52,14 @@ impl TaskHandler for Job {
 /// In the transaction that queues the run. A lane has one job at work, and at most one that waits.
 pub(crate) fn add_job(connection: &Connection, run: &str) -> sql::Result<()> {
     let sql = format!(
-        "SELECT {ENGINE}.add_job('run', iif(is_exclusive, json_build_object('lane', lane), json_build_object('run', run)),
-                                 queue_name => key, job_key => key)
-         FROM open_runs, iif(is_exclusive, md5(lane), NULL) AS key WHERE run = ?"
+        "SELECT 1 FROM {ENGINE}.add_jobs(ARRAY(
+             SELECT CAST(('run', json_build_object(kind, name), key, NULL, NULL, key, NULL, NULL) AS {ENGINE}.job_spec)
+             FROM (SELECT iif(is_exclusive, 'lane', 'run') AS kind, iif(is_exclusive, lane, run) AS name,
+                          iif(is_exclusive, md5(lane), NULL) AS key, min(rowid) AS arrival
+                   FROM open_runs WHERE run = ANY (string_to_array(?, ' ')) GROUP BY 1, 2, 3) AS jobs
+             ORDER BY arrival))"
     );
-    connection.send(&sql, [run])
+    connection.send_at_commit(&sql, run)
 }
 
 /// Until `stop`. Then the jobs that are not done go back.
@@ -82,7 +85,7 @@ pub(crate) async fn serve_jobs(
                 .concurrency(slots)
                 .poll_interval(POLL)
                 .local_queue(ahead.clone())
-                .complete_job_batch_delay(Duration::from_millis(5))
+                .complete_job_batch_delay(Duration::from_millis(20))
                 .worker_recovery(recovery.clone())
                 .shutdown_signal(session.clone().cancelled_owned())
                 .shutdown_grace_period(Duration::ZERO)

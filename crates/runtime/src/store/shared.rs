@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use skillfile_lang::Status;
 
 use super::database::SqlStore;
@@ -14,6 +15,16 @@ use super::{Change, Current, Stamp, Store, Stored, Update, Version};
 use crate::document::Document;
 use crate::error::Result;
 
+/// Under load, the database is asked about a skill only this often. Whoever changes one waits as long before saying that it is
+/// done, so nobody acts on an old answer after that.
+const TRUSTED_FOR: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+struct Recent {
+    stamps: HashMap<String, Stamp>,
+    has_listed_changes: bool,
+}
+
 pub(super) struct Shared {
     database: SqlStore,
     local: Layered,
@@ -21,11 +32,27 @@ pub(super) struct Shared {
     allowlist: Vec<PathBuf>,
     /// The files as they were when they were last compared with the database.
     compared: Mutex<HashMap<String, Stamp>>,
+    /// What the database has said within `TRUSTED_FOR`, and when the first of that was asked.
+    recent: Mutex<(Instant, Recent)>,
 }
 
 impl Shared {
     pub(super) fn new(database: SqlStore, local: Layered, allowlist: &[PathBuf]) -> Self {
-        Self { database, local, allowlist: allowlist.to_vec(), compared: Mutex::default() }
+        Self {
+            database,
+            local,
+            allowlist: allowlist.to_vec(),
+            compared: Mutex::default(),
+            recent: Mutex::new((Instant::now(), Recent::default())),
+        }
+    }
+
+    fn recent(&self) -> MappedMutexGuard<'_, Recent> {
+        let mut recent = self.recent.lock();
+        if recent.0.elapsed() >= TRUSTED_FOR {
+            *recent = (Instant::now(), Recent::default());
+        }
+        MutexGuard::map(recent, |recent| &mut recent.1)
     }
 
     /// A native skill is part of this program, and of no other node.
@@ -63,6 +90,7 @@ impl Shared {
                 }
                 Ok(update)
             })?;
+            *self.recent() = Recent::default();
         }
         self.compared.lock().extend(stamp.map(|stamp| (name.to_owned(), stamp)));
         Ok(())
@@ -96,7 +124,11 @@ fn still_stopped(name: &str, file: &Document, log: &[Version]) -> Result<Option<
 
 impl Store for Shared {
     fn stamp(&self, name: &str) -> Option<Stamp> {
-        self.holder(name).ok()?.stamp(name)
+        let holder = self.holder(name).ok()?;
+        let mut recent = self.recent();
+        let stamp = recent.stamps.get(name).copied().or_else(|| holder.stamp(name))?;
+        recent.stamps.insert(name.to_owned(), stamp);
+        Some(stamp)
     }
 
     fn read(&self, name: &str) -> Result<Stored> {
@@ -122,11 +154,19 @@ impl Store for Shared {
     }
 
     fn changes(&self) -> Option<Vec<String>> {
-        self.database.changes().zip(self.local.changes()).map(|(shared, own)| [shared, own].concat())
+        let shared = {
+            let mut recent = self.recent();
+            let shared = if recent.has_listed_changes { Some(Vec::new()) } else { self.database.changes() };
+            recent.has_listed_changes = shared.is_some();
+            // The listing that follows looks at each of those by its stamp.
+            recent.stamps.retain(|name, _| shared.as_ref().is_some_and(|changed| !changed.contains(name)));
+            shared
+        };
+        shared.zip(self.local.changes()).map(|(shared, own)| [shared, own].concat())
     }
 
     fn update(&self, name: &str, decide: &mut dyn FnMut(Stored) -> Result<Update>) -> Result<()> {
-        self.holder(name)?.update(name, decide)
+        self.holder(name)?.update(name, decide).inspect(|()| std::thread::sleep(TRUSTED_FOR))
     }
 
     fn restore(&self, name: &str, update: Update) -> Result<()> {

@@ -8,10 +8,9 @@ use tokio_postgres::config::{Host, SslMode};
 
 use super::tls::Verification;
 
-/// A process that stalls inside a transaction is cut off, so that it holds up the others only that long. A statement is
-/// planned once, perhaps while its table is still empty, so the plan must be the one for a full table.
+/// A process that stalls inside a transaction is cut off, so that it holds up the others only that long.
 const OPTIONS: &str = "-c search_path=skillfile -c idle_in_transaction_session_timeout=4s -c lock_timeout=10s \
-                       -c client_connection_check_interval=1s -c jit=off -c plan_cache_mode=force_generic_plan -c enable_seqscan=off";
+                       -c client_connection_check_interval=1s -c jit=off";
 const SILENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct Address {

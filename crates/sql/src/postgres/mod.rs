@@ -29,6 +29,10 @@ use crate::{Error, Result};
 /// Longer than a lock is waited for.
 const PATIENCE: Duration = Duration::from_secs(15);
 
+/// A statement is planned once, perhaps while its table is still empty, so the plan must be the one for a full table.
+const PLANNING: &str =
+    "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off -c max_parallel_workers_per_gather=0";
+
 /// A database, and the thread that carries the traffic of its connections. Clones share it.
 #[derive(Clone)]
 pub struct Server(Arc<Shared>);
@@ -115,7 +119,9 @@ impl Server {
     }
 
     fn connect(&self) -> Result<(Client, tokio::task::AbortHandle)> {
-        let connected = self.wait(self.0.config.connect(self.0.tls.clone()));
+        let mut config = self.0.config.clone();
+        config.options(format!("{} {PLANNING}", self.0.config.get_options().unwrap_or_default()));
+        let connected = self.wait(config.connect(self.0.tls.clone()));
         let (client, traffic) = self.note(connected.map_or_else(|| Err(silence()), |it| Ok(it?)))?;
         Ok((client, self.0.carrier.spawn(traffic).abort_handle()))
     }

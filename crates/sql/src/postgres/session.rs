@@ -30,6 +30,8 @@ struct Link {
     traffic: AbortHandle,
     prepared: HashMap<String, Statement>,
     deferred: Vec<Bound>,
+    /// By their statement.
+    gathered: HashMap<String, Vec<String>>,
 }
 
 type Bound = (Statement, Vec<Param>);
@@ -53,7 +55,13 @@ impl Session {
             }
             _ => {
                 let (client, traffic) = self.server.connect()?;
-                slot.insert(Link { client, traffic, prepared: HashMap::new(), deferred: Vec::new() })
+                slot.insert(Link {
+                    client,
+                    traffic,
+                    prepared: HashMap::new(),
+                    deferred: Vec::new(),
+                    gathered: HashMap::new(),
+                })
             }
         };
         let result = self.server.wait(work(link)).map_or_else(|| Err(silence()), |result| Ok(result?));
@@ -133,13 +141,22 @@ impl Session {
         if writes { self.defer(lock, &[&self.part]).inspect_err(|_| self.roll_back()) } else { Ok(()) }
     }
 
+    pub(crate) fn gather(&self, sql: &str, word: &str) {
+        self.link
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|it| it.gathered.entry(sql.to_owned()).or_default().push(word.to_owned()));
+    }
+
     pub(crate) fn commit(&self) -> Result<()> {
+        let gathered = self.link.borrow_mut().as_mut().map(|link| std::mem::take(&mut link.gathered));
+        gathered.into_iter().flatten().try_for_each(|(sql, words)| self.defer(&sql, &[&words.join(" ")]))?;
         self.execute("COMMIT", &[]).map(|_| self.is_in_transaction.set(false))
     }
 
     pub(crate) fn roll_back(&self) {
         if self.is_in_transaction() {
-            self.link.borrow_mut().iter_mut().for_each(|link| link.deferred.clear());
+            self.link.borrow_mut().iter_mut().for_each(|link| (link.deferred, link.gathered) = <_>::default());
             // If this fails the connection is dropped, which rolls it back too.
             if self.link.borrow().is_some() {
                 let _ = self.execute_batch("ROLLBACK");
