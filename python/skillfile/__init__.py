@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 else:
     # Modules load on first use, so that the `skillfile` command does not wait for asyncio.
     def __getattr__(name):
-        if name in ("core", "dns_skills", "io", "models", "monitoring_skills", "skills", "tools"):
+        if name in ("core", "dns_skills", "io", "manager", "models", "monitoring_skills", "skills", "tools"):
             import_module(".manager", __name__)
             return import_module(f".{name}", __name__)
         for module in ("manager", "models.schemas", "agent", "runtime") if name in __all__ else ():

@@ -7,7 +7,8 @@ import inspect
 import re
 import sys
 from collections import abc
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Generator, Iterable
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
@@ -16,6 +17,7 @@ from typing import (
     Annotated,
     Any,
     Literal,
+    NewType,
     NotRequired,
     Required,
     Union,
@@ -28,7 +30,7 @@ from uuid import UUID
 
 from ._jobs import call_aside
 from ._native import Definition, SkillfileError, builtin_rules
-from ._values import listed, wrong_type
+from ._values import listed, plain, wrong_type
 
 Schema = dict[str, Any]
 # A hint's schema, and what turns JSON that fits it into a value of that type.
@@ -40,22 +42,35 @@ _SECTION = re.compile(
     r"^(Args|Arguments|Parameters|Params|Returns|Raises|Yields):?\n|^:(param|returns?|raises)\b", re.M
 )
 _SCHEMA_RULE = [place for place, (name, _, _) in enumerate(builtin_rules()) if name == "full_params_schema"]
-_JSON_TYPES: dict[str, Any] = {**{name: kind for kind, name in _SCALARS.items()}, "array": list, "object": dict}
 
 
 def _same(value: Any) -> Any:
     return value
 
 
-def _choice(values: list[Any], build: Callable[[Any], Any]) -> Shape:
+def _checker(schema: Schema) -> Callable[[Any], list[str]]:
+    """It gives what is wrong with a value."""
+    definition = functools.cache(lambda: Definition({"name": "function", "type": "native", "parameters": schema}))
+    return lambda value: [text for _, is_error, text, _ in definition().check(_SCHEMA_RULE, value, None) if is_error]
+
+
+def _choice(choices: list[Any]) -> Shape:
+    values = [plain(it) if isinstance(it, Enum) else it for it in choices]
     kinds = {_SCALARS.get(type(value)) for value in values}
-    return ({"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}) | {"enum": values}, build
+    schema = ({"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}) | {"enum": values}
+    return schema, lambda value: choices[values.index(value)] if value in values else value
 
 
 def _union(options: list[Shape]) -> Shape:
+    checked = [(_checker({"type": "object", "properties": {"it": schema}}), it) for schema, it in options]
+
     def build(value: Any) -> Any:
-        fitting = (it for schema, it in options if type(value) is _JSON_TYPES.get(schema.get("type", "")))
-        return next(fitting, _same)(value)
+        *earlier, last = [it for faults, it in checked if not faults({"it": value})] or [_same]
+        for option in earlier:
+            # Not every text is a date or a number.
+            with suppress(ValueError, ArithmeticError):
+                return option(value)
+        return last(value)
 
     return {"anyOf": [schema for schema, _ in options]}, build
 
@@ -68,14 +83,18 @@ def _object(shapes: dict[str, Shape], required: list[str], make: Callable[..., A
 
 def _shape(hint: Any, within: tuple[Any, ...] = ()) -> Shape:
     origin, inner = get_origin(hint) or hint, get_args(hint)
-    if hint in within:
+    if hint in within and isinstance(origin, type):
         return {"type": "object"}, lambda value: _shape(hint)[1](value)
     if origin in (Annotated, Required, NotRequired):
         schema, build = _shape(inner[0], within)
         notes = " ".join(note for note in inner[1:] if isinstance(note, str))
         return schema | ({"description": notes} if notes else {}), build
+    if isinstance(hint, NewType):
+        return _shape(hint.__supertype__, within)
+    if type(hint).__name__ == "TypeAliasType":
+        return ({}, _same) if hint in within else _shape(hint.__value__, (*within, hint))
     if origin is Literal:
-        return _choice(list(inner), _same)
+        return _choice(list(inner))
     if origin in (Union, UnionType):
         return _union([_shape(option, within) for option in inner])
     if origin in (Any, object) or not isinstance(origin, type):
@@ -84,25 +103,29 @@ def _shape(hint: Any, within: tuple[Any, ...] = ()) -> Shape:
         # Models write 3 as 3.0, and the other way round.
         return {"type": _SCALARS[origin]}, origin if origin in (int, float) else _same
     if issubclass(origin, Enum):
-        return _choice([member.value for member in origin], origin)
+        return _choice(list(origin))
     if origin in _FORMATS:
         return {"type": "string", "format": _FORMATS[origin]}, hint.fromisoformat
     if issubclass(origin, PurePath | UUID | Decimal):
         return {"type": "string"}, origin
     if hasattr(origin, "model_json_schema"):
         return _inlined(hint.model_json_schema()), hint.model_validate
-    if is_typeddict(origin) or dataclasses.is_dataclass(origin):
+    if is_typeddict(origin) or dataclasses.is_dataclass(origin) or hasattr(origin, "_field_defaults"):
         hints = get_type_hints(origin, include_extras=True)
         if is_typeddict(origin):
-            required = [name for name in hints if name in hint.__required_keys__]
+            # `__required_keys__` overlooks the marks in hints that are strings.
+            marks = {name: get_origin(it) for name, it in hints.items() if get_origin(it) in (Required, NotRequired)}
+            required = [k for k in hints if (marks[k] is Required if k in marks else k in hint.__required_keys__)]
         else:
             fields = inspect.signature(origin).parameters
-            hints, required = {k: hints[k] for k in fields}, [k for k, it in fields.items() if it.default is it.empty]
+            hints = {name: hints.get(name, Any) for name in fields}
+            required = [name for name, it in fields.items() if it.default is it.empty]
         return _object({name: _shape(it, (*within, hint)) for name, it in hints.items()}, required, origin)
     if issubclass(origin, abc.Mapping):
         schema, build = _shape(inner[-1] if inner else Any, within)
         values = {"additionalProperties": schema} if schema else {}
-        return {"type": "object"} | values, lambda given: {key: build(item) for key, item in given.items()}
+        key = _shape(inner[0] if len(inner) == 2 else Any, within)[1]
+        return {"type": "object"} | values, lambda given: {key(k): build(item) for k, item in given.items()}
     if origin is tuple and inner and inner[-1] is not ...:
         shapes = [_shape(it, within) for it in inner]
         schema = {
@@ -151,6 +174,10 @@ def _resolved(hint: Any, function: Any) -> Any:
         return Any
 
 
+async def _collected(items: AsyncIterator[Any]) -> list[Any]:
+    return [item async for item in items]
+
+
 class Function:
     """A function with what a model or a linter is told of it."""
 
@@ -171,6 +198,7 @@ class Function:
         self.parameters, self._build = _object(shapes, [it.name for it in named if it.default is it.empty], dict)
         if not bound and any(it.kind is it.VAR_KEYWORD for it in parameters):
             del self.parameters["additionalProperties"]
+        self._faults = _checker(self.parameters)
 
     def _parameter(self, parameter: inspect.Parameter, own: Any, details: str) -> Shape:
         try:
@@ -196,18 +224,17 @@ class Function:
 
     def check(self, arguments: dict[str, Any]) -> None:
         """For a caller that has not held the arguments to the schema."""
-        for _, is_error, message, _ in self._definition.check(_SCHEMA_RULE, arguments, None):
-            if is_error:
-                raise SkillfileError(message)
-
-    @functools.cached_property
-    def _definition(self) -> Definition:
-        return Definition({"name": "function", "type": "native", "parameters": self.parameters})
+        if faults := self._faults(arguments):
+            raise SkillfileError(faults[0])
 
     def call(self, arguments: dict[str, Any]) -> Any:
         """The result, or an awaitable of it."""
         named = self._build(arguments)
-        return self.function(*[named.pop(it.name, it.default) for it in self._positional], **named)
+        result = self.function(*[named.pop(it.name, it.default) for it in self._positional], **named)
+        # The body of a generator has not run yet.
+        if inspect.isasyncgen(result):
+            return _collected(result)
+        return list(result) if isinstance(result, Generator | map | filter | zip) else result
 
     async def call_without_blocking(self, arguments: dict[str, Any]) -> Any:
         if inspect.iscoroutinefunction(self.function):

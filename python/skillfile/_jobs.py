@@ -6,6 +6,7 @@ import inspect
 import select
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from concurrent import futures
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
@@ -15,6 +16,8 @@ from ._values import describe, logger
 
 T = TypeVar("T")
 Handlers = Mapping[str, Callable[..., Any]]
+_CANCELLED = "it was cancelled"
+_GLANCE_MS = 200
 
 
 async def settled(value: Any) -> Any:
@@ -32,6 +35,18 @@ def _failing(job: Job, number: int, kind: str, arguments: list[Any]) -> Iterator
         subject = f" for `{arguments[0]}`" if isinstance(arguments[0], str) and kind != "choose" else ""
         logger.exception("a %s request%s failed", kind, subject)
         job.fail(number, describe(error))
+
+
+def _interruption() -> Callable[[], None]:
+    """A check for code that blocks inside a task. Under `asyncio.run`, Ctrl-C only cancels that task."""
+    task = asyncio.current_task() if asyncio._get_running_loop() else None
+    before = task.cancelling() if task else 0
+
+    def check() -> None:
+        if task and task.cancelling() > before:
+            raise asyncio.CancelledError
+
+    return check
 
 
 class _Waiters:
@@ -81,7 +96,7 @@ async def drive(job: Job, handlers: Handlers) -> Any:
                 job.answer(number, await settled(handlers[kind](*arguments)))
         except asyncio.CancelledError:
             # Something that the handler awaited may have been cancelled, and the job must not wait for ever.
-            job.fail(number, "it was cancelled")
+            job.fail(number, _CANCELLED)
             raise
         finally:
             del tasks[number]
@@ -112,21 +127,27 @@ def wait(job: Job, handlers: Handlers) -> Any:
     bell, poll = Bell(), select.poll()
     poll.register(bell.fileno(), select.POLLIN)
     job.listen(bell)
+    stop_if_interrupted = _interruption()
     with closing(job), closing(SideLoop()) as loop:
         while True:
+            stop_if_interrupted()
             is_done, requests = job.step()
             for number, kind, arguments in requests:
                 if number:
-                    with _failing(job, number, kind, arguments):
-                        answer = handlers[kind](*arguments)
-                        job.answer(number, loop.run(settled(answer)) if inspect.isawaitable(answer) else answer)
+                    try:
+                        with _failing(job, number, kind, arguments):
+                            answer = handlers[kind](*arguments)
+                            job.answer(number, loop.run(settled(answer)) if inspect.isawaitable(answer) else answer)
+                    except asyncio.CancelledError:
+                        job.fail(number, _CANCELLED)
+                    stop_if_interrupted()
                 elif kind in handlers:
                     handlers[kind](*arguments)
             if is_done:
                 return job.result()
             # Python runs its signal handlers only when a wait ends, and a signal may land on another thread.
-            while not poll.poll(200):
-                pass
+            while not poll.poll(_GLANCE_MS):
+                stop_if_interrupted()
             bell.silence()
 
 
@@ -138,6 +159,11 @@ def on_thread(work: Callable[[], T]) -> Future[T]:
     def run() -> None:
         try:
             future.set_result(work())
+        except StopIteration as error:
+            # An asyncio future refuses it, and would never end.
+            wrapped = RuntimeError("the function raised StopIteration")
+            wrapped.__cause__ = error
+            future.set_exception(wrapped)
         except BaseException as error:
             future.set_exception(error)
 
@@ -162,10 +188,12 @@ class SideLoop:
         self._is_used = True
         if asyncio._get_running_loop() is None:
             return self._runner.run(coroutine)
-        loop = self._runner.get_loop()
+        loop, stop_if_interrupted = self._runner.get_loop(), _interruption()
         task = loop.create_task(coroutine)
         ended = on_thread(lambda: loop.run_until_complete(task))
         try:
+            while not futures.wait([ended], _GLANCE_MS / 1000).done:
+                stop_if_interrupted()
             return ended.result()
         finally:
             loop.call_soon_threadsafe(task.cancel)

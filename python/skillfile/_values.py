@@ -3,7 +3,9 @@
 import dataclasses
 import datetime
 import logging
-from collections.abc import Iterable, Mapping, Set
+import os
+from collections import deque
+from collections.abc import Iterable, Mapping, Set, ValuesView
 from enum import Enum
 from typing import Any, TypeVar
 
@@ -17,7 +19,7 @@ def plain(value: Any) -> Any:
         return value.value
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, Set):
+    if isinstance(value, Set | ValuesView | deque | range):
         return list(value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
@@ -29,7 +31,8 @@ def plain(value: Any) -> Any:
 
 
 def wrong_type(argument: str, wanted: str, value: object) -> TypeError:
-    return TypeError(f"{argument} must be {wanted}, not {type(value).__name__}")
+    given = f"the class {value.__name__} itself" if isinstance(value, type) else type(value).__name__
+    return TypeError(f"{argument} must be {wanted}, not {given}")
 
 
 def require(argument: str, value: object, kind: type) -> None:
@@ -37,11 +40,29 @@ def require(argument: str, value: object, kind: type) -> None:
         raise wrong_type(argument, f"a {kind.__name__}", value)
 
 
-def listed(argument: str, items: Iterable[T] | None) -> list[T]:
+def optional(argument: str, value: object, kind: type) -> None:
+    if value is not None:
+        require(argument, value, kind)
+
+
+def require_path(argument: str, value: object) -> None:
+    if not isinstance(value, str | os.PathLike):
+        raise wrong_type(argument, "a path", value)
+
+
+def require_callable(argument: str, value: object) -> None:
+    if not callable(value):
+        raise wrong_type(argument, "callable", value)
+
+
+def listed(argument: str, items: Iterable[T] | None, kind: type = object) -> list[T]:
     """A lone string is refused, since it would pass for a list of its letters."""
     if items is not None and (isinstance(items, str | bytes) or not isinstance(items, Iterable)):
         raise wrong_type(argument, "a list", items)
-    return list(items or ())
+    found = list(items or ())
+    for item in found:
+        require(f"each of {argument}", item, kind)
+    return found
 
 
 def describe(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from ._jobs import wait
 from ._native import Pack
-from ._values import listed
+from ._values import listed, optional
 
 __all__ = [
     "check_propagation",
@@ -31,7 +31,8 @@ _endpoints: tuple[str | None, list[str]] = (None, [])
 def configure(*, base_url: str | None = None, resolvers: Iterable[str] = ()) -> None:
     """Use another address for Cloudflare's API, or other resolvers than the public ones. What is left out is reset."""
     global _endpoints
-    endpoints = (base_url, listed("resolvers", resolvers))
+    optional("base_url", base_url, str)
+    endpoints = (base_url, listed("resolvers", resolvers, str))
     Pack.dns({}, *endpoints)
     _endpoints = endpoints
     _pack.cache_clear()

@@ -12,11 +12,11 @@ from ._client import ask
 from ._discovery import skills_in
 from ._jobs import drive
 from ._native import Catalogue, Definition
-from ._values import listed, logger, require, wrong_type
+from ._values import listed, logger, optional, require, require_callable, require_path, wrong_type
 from .core import executor
 from .core.context import SkillContext
 from .core.harness import Harness
-from .io.storage import StorageFactory, get_default_factory
+from .io.storage import StorageFactory, get_default_factory, storage_from
 from .models.schemas import (
     ContextRequirement,
     ExecuteResult,
@@ -68,12 +68,11 @@ class SkillManager:
         enable_harness: bool = True,
         storage_factory: StorageFactory | None = None,
     ) -> None:
-        folders, packages = listed("skill_dirs", skill_dirs), listed("python_packages", python_packages)
+        folders, packages = listed("skill_dirs", skill_dirs), listed("python_packages", python_packages, str)
         for folder in folders:
-            if not isinstance(folder, str | os.PathLike):
-                raise wrong_type("each of skill_dirs", "a path", folder)
-        if storage_factory is not None and not callable(storage_factory):
-            raise wrong_type("storage_factory", "callable", storage_factory)
+            require_path("each of skill_dirs", folder)
+        if storage_factory is not None:
+            require_callable("storage_factory", storage_factory)
         self._catalogue = Catalogue([os.path.abspath(folder) for folder in folders])
         self._storage_factory = storage_factory or get_default_factory()
         # The catalogue has the order. A definition's objects are made when they are first wanted.
@@ -99,7 +98,8 @@ class SkillManager:
 
     def __repr__(self) -> str:
         names = self._catalogue.names()
-        return f"<SkillManager with {len(names)} skills: {', '.join(names[:5])}{', …' if names[5:] else ''}>"
+        shown = f": {', '.join(names[:5])}{', …' if names[5:] else ''}" if names else ""
+        return f"<SkillManager with {len(names)} skill{'' if len(names) == 1 else 's'}{shown}>"
 
     @property
     def harness(self) -> Harness | None:
@@ -108,9 +108,9 @@ class SkillManager:
 
     def get_skill(self, name: str) -> Skill | None:
         """The skill, if there is one of this name."""
+        require("name", name, str)
         if (skill := self._skills.get(name)) is not None:
             return skill
-        require("name", name, str)
         if (definition := self._catalogue.get(name)) is None:
             return None
         about = definition.about()
@@ -118,7 +118,7 @@ class SkillManager:
             skill = SubagentSkill(definition)
             skill._manager = weakref.ref(self)
         else:
-            storage = self._storage_factory(about["prefix"]) if about["kind"] == "crud" else None
+            storage = storage_from(self._storage_factory, about["prefix"]) if about["kind"] == "crud" else None
             skill = ConfigDrivenSkill(definition, storage=storage)
         return self._skills.setdefault(name, skill)
 
@@ -171,6 +171,7 @@ class SkillManager:
         self, format: Literal["openai", "anthropic", "gemini", "mcp"] | None = None
     ) -> list[dict[str, Any]]:
         """Each skill as a tool: as that vendor takes it, or without `format` as `SkillDef.to_tool_definition`."""
+        optional("format", format, str)
         if self._tools is None:
             self._tools = [about.to_tool_definition() for about in self._listed()]
         tools = _copies(self._tools)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ._jobs import wait
 from ._native import Pack
-from ._values import listed
+from ._values import listed, optional, require_path
 
 __all__ = ["check_domain_whois", "check_ssl_certificate", "check_url_status", "configure"]
 
@@ -31,8 +31,11 @@ def configure(
         ca_file: Roots to trust besides the system's, as PEM.
     """
     global _settings
+    optional("rdap_bootstrap_url", rdap_bootstrap_url, str)
+    optional("whois_server", whois_server, str)
+    require_path("ca_file", ca_file or "")
     roots = os.path.abspath(ca_file) if ca_file else None
-    settings = (listed("allow_hosts", allow_hosts), rdap_bootstrap_url, whois_server, roots)
+    settings = (listed("allow_hosts", allow_hosts, str), rdap_bootstrap_url, whois_server, roots)
     Pack.monitoring(*settings)
     _settings = settings
     _pack.cache_clear()

@@ -12,7 +12,7 @@ from typing import Any, Self
 from ._functions import Function, by_name
 from ._jobs import SideLoop, drive, wait
 from ._native import Home, Job, SkillfileError
-from ._values import listed, require
+from ._values import listed, optional, require, require_path
 
 __all__ = ["Run", "Runtime"]
 
@@ -49,11 +49,11 @@ class Runtime:
     """
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        if home is not None and not isinstance(home, os.PathLike):
-            require("home", home, str)
+        if home is not None:
+            require_path("home", home)
         self._functions: dict[str, dict[str, Function]] = {}
         self._tools: dict[str, list[dict[str, Any]]] = {}
-        self._running = 0
+        self._running, self._is_closed = 0, False
         self._adopt(Home(None if home is None else os.fspath(home), {}))
 
     def _adopt(self, home: Home) -> None:
@@ -61,7 +61,7 @@ class Runtime:
 
     @property
     def _open(self) -> Home:
-        if not self._finalizer.alive:
+        if self._is_closed or not self._finalizer.alive:
             raise SkillfileError("the Runtime is closed")
         return self._native
 
@@ -80,8 +80,10 @@ class Runtime:
         self.close()
 
     def close(self) -> None:
-        """Stop the connectors, and write what the journal still holds."""
-        self._finalizer()
+        """Stop the connectors, and write what the journal still holds. While skills run, that waits for their end."""
+        self._is_closed = True
+        if not self._running:
+            self._finalizer()
 
     def register(
         self, connector: str, functions: Iterable[Callable[..., Any]], *, mutating: Iterable[str] = ()
@@ -102,7 +104,7 @@ class Runtime:
             raise SkillfileError("a connector cannot be registered while a skill runs")
         tools = self._tools | {connector: [it.about() | {"mutates": name in changing} for name, it in found.items()]}
         home = Home(str(self._open.path()), tools)
-        self.close()
+        self._finalizer()
         self._adopt(home)
         self._tools, self._functions[connector] = tools, found
 
@@ -119,6 +121,7 @@ class Runtime:
         """Store a text that has no lint errors, as a Draft or as an edit that waits, and give its version."""
         require("name", name, str)
         require("source", source, str)
+        require("overwrite", overwrite, bool)
         return dict(wait(self._open.write(name, source, overwrite), {}))
 
     def review(self, name: str) -> dict[str, Any]:
@@ -142,7 +145,8 @@ class Runtime:
     ) -> Run:
         """`run` as a coroutine. Cancelling it stops the run, kills its commands and records it as interrupted."""
         require("name", name, str)
-        require("inputs", {} if inputs is None else inputs, dict)
+        optional("inputs", inputs, dict)
+        require("dry_run", dry_run, bool)
         return await self._see_through(self._open.run(name, inputs, dry_run, {"user_id": user_id}))
 
     def confirm(self, run_id: str, *, deny: str | None = None) -> Run:
@@ -153,6 +157,7 @@ class Runtime:
     async def aconfirm(self, run_id: str, *, deny: str | None = None) -> Run:
         """`confirm` as a coroutine."""
         require("run_id", run_id, str)
+        optional("deny", deny, str)
         return await self._see_through(self._open.confirm(run_id, deny))
 
     def record(self, run_id: str) -> dict[str, Any]:
@@ -172,4 +177,6 @@ class Runtime:
             run_id, output, outcome, question = await drive(job, {"call": call})
         finally:
             self._running -= 1
+            if self._is_closed:
+                self.close()
         return Run(run_id, output, outcome["final_vars"], outcome["transcript"], outcome["errors"], question)

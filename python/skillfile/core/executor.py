@@ -55,5 +55,7 @@ async def _run(name: str, skill: Skill, params: dict[str, Any], context: SkillCo
         failed = SkillResult(
             ResultStatus.FAILED, reply, metadata={"error_type": type(error).__name__, "error": repr(error)}
         )
+        if timer and timer.expired():
+            failed.metadata["timeout"] = limit
         failed.exception = error
         return failed

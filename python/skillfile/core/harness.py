@@ -39,6 +39,9 @@ _PLACES = {name: place for place, (name, _, _) in enumerate(_BUILTIN)}
 class ValidationRule(ABC):
     """A rule of your own. Give it a `name`, and override `validate` or `async_validate`."""
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} ({self.phase})>"
+
     @property
     @abstractmethod
     def name(self) -> str:
@@ -83,17 +86,19 @@ def _check(
 ) -> None:
     """Applies built-in rules of one phase."""
     is_before = _BUILTIN[places[0]][1]
+    # The skill is asked only for what these rules read, so a rule can be tried with a stand-in for it.
+    output = skill.output_schema() if skill and _PLACES["result_schema"] in places else None
     if isinstance(skill, DefinedSkill) and skill._has_own_schemas():
         definition = skill._prepared()
     else:
-        schemas = [skill.parameters_schema(), skill.output_schema()] if skill else [None, None]
+        schemas = [skill.parameters_schema() if skill and is_before else None, output]
         definition = _with_schemas(json.dumps(schemas, default=plain))
     if is_before:
         issues = definition.check(places, params, None)
     elif result is None:
         issues = definition.check(places, None, {})
     else:
-        data = result.data if skill and skill.output_schema() else None
+        data = result.data if output else None
         issues = definition.check(places, None, {"reply": result.reply, "is_report": result.is_report, "data": data})
     for name, is_error, message, path in issues:
         verdict.add_issue(name, Severity.ERROR if is_error else Severity.WARNING, message, path)
@@ -101,6 +106,12 @@ def _check(
 
 class _Builtin(ValidationRule):
     _name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        # skillify's rules read these, and a stricter rule must not be ignored in silence.
+        for setting in ("DANGEROUS_PATTERNS", "MAX_LENGTH"):
+            if setting in vars(cls) and cls.validate is _Builtin.validate:
+                raise TypeError(f"a built-in rule does not read {setting}; give {cls.__name__} its own `validate`")
 
     @property
     def name(self) -> str:

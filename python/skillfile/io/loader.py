@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .._native import Catalogue, inherit, read_keys
-from .._values import logger
+from .._values import logger, require, require_path
 
 __all__ = ["load_config", "load_configs_from_dir", "resolve_extends"]
 
@@ -16,6 +16,7 @@ def load_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     Raises:
         ValueError: It is not valid. The message has the file and the line.
     """
+    require_path("path", path)
     text = Path(path).read_bytes()
     if Path(path).suffix == ".md" and not text.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"---"):
         raise ValueError(f"{path}:1: it has no front matter between two `---` lines")
@@ -27,6 +28,7 @@ def load_config(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def load_configs_from_dir(config_dir: str | os.PathLike[str]) -> tuple[list[dict[str, Any]], dict[str, dict[str, Any]]]:
     """The sound definitions in a folder, at any depth, as a list and by name. Each has its file as `_source_path`."""
+    require_path("config_dir", config_dir)
     catalogue, configs = Catalogue([os.fspath(config_dir)]), {}
     for path, line, _, message in catalogue.diagnostics():
         logger.warning("%s:%d: %s", path, line, message)
@@ -43,6 +45,8 @@ def resolve_extends(config: dict[str, Any], all_configs: dict[str, dict[str, Any
     Raises:
         ValueError: `extends` goes in a circle.
     """
+    require("config", config, dict)
+    require("all_configs", all_configs, dict)
     chain: list[str] = []
     while name := (all_configs[chain[-1]] if chain else config).get("extends"):
         if name in chain:

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._jobs import SideLoop, drive, wait
 from .._native import Job, Store
-from .._values import require, wrong_type
+from .._values import require, require_callable, require_path, wrong_type
 
 __all__ = [
     "MemoryStorage",
@@ -122,9 +122,9 @@ class SqliteStorage(_CoreStorage):
 
     def __init__(self, db_path: str | os.PathLike[str] = "skill_data.db", id_prefix: str = "item") -> None:
         require("id_prefix", id_prefix, str)
-        if not isinstance(db_path, str | os.PathLike):
-            raise wrong_type("db_path", "a path", db_path)
-        self._path, self._prefix = os.path.abspath(db_path), id_prefix
+        require_path("db_path", db_path)
+        self._memory = Store.memory() if db_path == ":memory:" else None
+        self._path, self._prefix = ":memory:" if self._memory else os.path.abspath(db_path), id_prefix
         self._store()
 
     def __repr__(self) -> str:
@@ -134,6 +134,8 @@ class SqliteStorage(_CoreStorage):
         return os.getpid(), self._path, os.stat(self._path).st_ino
 
     def _store(self) -> Store:
+        if self._memory:
+            return self._memory.with_prefix(self._prefix)
         database = _databases.get(self._identity()) if os.path.exists(self._path) else None
         if database is None:
             database = Store.sqlite(self._path)
@@ -155,6 +157,14 @@ StorageFactory = Callable[[str], StorageBackend]
 _default_factory: StorageFactory = MemoryStorage
 
 
+def storage_from(factory: StorageFactory, prefix: str) -> StorageBackend:
+    """A factory that forgets to return must not leave the records in memory unnoticed."""
+    storage = factory(prefix)
+    if not hasattr(storage, "query") or isinstance(storage, type):
+        raise wrong_type("the result of storage_factory", "a StorageBackend", storage)
+    return storage
+
+
 def get_default_factory() -> StorageFactory:
     """That of each manager which is not given one."""
     return _default_factory
@@ -163,8 +173,7 @@ def get_default_factory() -> StorageFactory:
 def set_default_factory(factory: StorageFactory) -> None:
     """For the managers made from now on. It is called with a CRUD skill's `prefix`, which is its name by default."""
     global _default_factory
-    if not callable(factory):
-        raise wrong_type("factory", "callable", factory)
+    require_callable("factory", factory)
     _default_factory = factory
 
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from .._native import Definition
 from ..core.context import SkillContext
-from ..io.storage import StorageBackend, core_store, get_default_factory
+from ..io.storage import StorageBackend, core_store, get_default_factory, storage_from
 from ..models.schemas import SkillResult, SkillType
 from .defined import DefinedSkill
 
@@ -18,8 +18,10 @@ class ConfigDrivenSkill(DefinedSkill):
         self, config: dict[str, Any] | Definition, source_file: str = "", storage: StorageBackend | None = None
     ) -> None:
         super().__init__(config, source_file)
+        if self._about["kind"] == "subagent":
+            raise ValueError(f"`{self.name()}` has `type: subagent`, so it needs SubagentSkill")
         if storage is None and self._about["kind"] == "crud":
-            storage = get_default_factory()(self._about["prefix"])
+            storage = storage_from(get_default_factory(), self._about["prefix"])
         self._storage = storage
 
     @classmethod
@@ -41,6 +43,7 @@ class ConfigDrivenSkill(DefinedSkill):
         context = context or SkillContext()
         if self._about["kind"] != "crud":
             return await self._run(params, context, {})
-        storage: Any = context.storage_factory(self._about["prefix"]) if context.storage_factory else self._storage
+        factory = context.storage_factory
+        storage: Any = storage_from(factory, self._about["prefix"]) if factory else self._storage
         handlers = {"storage": lambda method, arguments: getattr(storage, method)(*arguments)}
         return await self._run(params, context, handlers, core_store(storage))

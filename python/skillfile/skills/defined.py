@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from .._jobs import Handlers, drive
 from .._native import Definition, SkillfileError, Store
-from .._values import plain, require
+from .._values import plain, require, require_callable, require_path
 from ..core.context import SkillContext
 from ..models.schemas import ContextRequirement, ResultStatus, SkillResult
 from ..tools.builtin import CLOCK, get_tool_registry, runner
@@ -27,6 +27,7 @@ class DefinedSkill(Skill):
     """A definition. Its scripts, in `scripts/` beside `source_file`, are loaded here at its first call."""
 
     def __init__(self, config: dict[str, Any] | Definition, source_file: str = "") -> None:
+        require_path("source_file", source_file)
         if not isinstance(config, Definition):
             require("config", config, dict)
             source = os.fspath(source_file or config.get("_source_path", ""))
@@ -44,6 +45,7 @@ class DefinedSkill(Skill):
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
         """Read a Markdown, YAML or JSON file. One that is not valid raises `ValueError`."""
+        require_path("path", path)
         os.stat(path)
         return cls(Definition.from_file(os.path.abspath(path)), os.fspath(path))
 
@@ -82,7 +84,13 @@ class DefinedSkill(Skill):
 
     def set_preprocess(self, fn: Callable[..., Any]) -> None:
         """`await fn(params, context)` gives `(handled, reply)`, and may so answer first. It replaces a script's."""
+        require_callable("fn", fn)
         self._preprocess = fn
+
+    async def preprocess(self, params: dict[str, Any], context: SkillContext) -> tuple[bool, str | None]:
+        """Calls what `set_preprocess` was given. A subclass may override it instead."""
+        reply = await runner.preprocess(SimpleNamespace(PREPROCESS=self._preprocess), params, context)
+        return bool(reply), reply
 
     def _time_limit(self, default: float) -> float | None:
         return float(self._about["timeout"])
@@ -132,8 +140,8 @@ class DefinedSkill(Skill):
     async def _run(
         self, params: dict[str, Any], context: SkillContext, handlers: Handlers, store: Store | None = None
     ) -> SkillResult:
-        if self._preprocess:
-            reply = await runner.preprocess(SimpleNamespace(PREPROCESS=self._preprocess), params, context)
+        if self._preprocess or type(self).preprocess is not DefinedSkill.preprocess:
+            reply = await runner.preprocess(SimpleNamespace(PREPROCESS=self.preprocess), params, context)
             if reply:
                 return SkillResult(ResultStatus.SUCCESS, reply)
         fields = {

@@ -1,5 +1,6 @@
 import asyncio
 import datetime
+import signal
 import threading
 from dataclasses import dataclass
 from enum import Enum
@@ -164,3 +165,45 @@ def test_monitoring_reaches_a_private_host_only_once_it_is_allowed():
         assert monitoring_skills.check_url_status(site.url)["status"] == 200
         with pytest.raises(SkillfileError, match="domain"):
             monitoring_skills.check_domain_whois("")
+
+
+@pytest.mark.parametrize("is_awaited", [False, True])
+def test_generators_and_odd_exceptions_give_results(scripted, is_awaited):
+    def count():
+        yield from (1, 2)
+
+    async def stream():
+        yield {"a": 1}.values()
+
+    def first():
+        return next(iter([]))
+
+    async def abandoned():
+        raise asyncio.CancelledError
+
+    agent = SkillAgent([count, stream, first, abandoned])
+    with scripted([[(it.__name__, {}) for it in agent.skills], "Done."]):
+        assert (asyncio.run(asyncio.wait_for(agent.arun("go"), 30)) if is_awaited else agent.run("go")) == "Done."
+    assert [call.result for call in agent.calls[:2]] == [[1, 2], [[1]]]
+    assert "StopIteration" in agent.calls[2].error
+    assert "cancelled" in agent.calls[3].error
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_ctrl_c_ends_a_blocking_run_inside_a_loop(scripted, is_async):
+    def interrupt():
+        signal.raise_signal(signal.SIGINT)
+
+    async def interrupt_and_wait():
+        interrupt()
+        await asyncio.Event().wait()
+
+    async def main():
+        SkillAgent([tool]).run("go")
+
+    tool = interrupt_and_wait if is_async else interrupt
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with scripted([[(tool.__name__, {})], "Done."]) as model, pytest.raises(KeyboardInterrupt):
+        asyncio.run(main())
+    signal.signal(signal.SIGINT, previous)
+    assert len(model.requests) == 1

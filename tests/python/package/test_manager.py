@@ -237,11 +237,12 @@ def test_a_custom_back_end_is_seeded_once_and_belongs_to_its_manager(load):
             return row
 
     shelf, files = Shelf(), {"t.yaml": "name: todo\nfields: [title, note]\nseed: [{title: tea}]"}
+    default = get_default_factory()
     for _ in range(2):
         manager = load(files, storage_factory=lambda name: shelf)
         assert run(manager, "todo", action="update", title="tea", note="green").success
     assert shelf.rows == [{"id": "tea", "title": "tea", "note": "green"}]
-    assert get_default_factory() is MemoryStorage
+    assert get_default_factory() is default
 
 
 def test_storage_that_is_down_fails_the_call(load):

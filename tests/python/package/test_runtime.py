@@ -115,3 +115,19 @@ def test_a_run_goes_on_after_its_question(runtime):
     runtime.close()
     with pytest.raises(SkillfileError, match="closed"):
         runtime.skills()
+
+
+def test_a_run_that_is_under_way_outlasts_close():
+    async def leave():
+        runtime.close()
+        return "gone"
+
+    runtime = Runtime("home")
+    runtime.register("door", [leave])
+    runtime.write("go", "# Skill: go\n\nmain:\n    $ door.leave -> R\n\ndefault: main\n")
+    runtime.approve("go", runtime.review("go")["hash"])
+    run = runtime.run("go")
+    with pytest.raises(SkillfileError, match="closed"):
+        runtime.skills()
+    with Runtime("home") as again:
+        assert (run.ok, len(again.record(run.id)["ops"])) == (True, 1)
