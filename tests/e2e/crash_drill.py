@@ -22,6 +22,10 @@ from support import Home, wait_for
 SENDERS = 3
 
 
+def is_on_postgresql(home):
+    return "SKILLSCRIPT_DATABASE_URL" in home.env
+
+
 def prepare(home, ledger):
     home.wire(ledger=ledger.connector, substrate={"agent_connector": "inbox"})
     home.set(EVENT_INGRESS_ENABLED="true", SHELL_ALLOWLIST="sh", FS_ALLOWLIST=home.files, MAX_CONCURRENT_RUNS=8)
@@ -75,7 +79,8 @@ def drill(home, kills, seed):
                 ]
             for sender in senders:
                 sender.start()
-            time.sleep(lifetime)
+            # A node on PostgreSQL takes longer to come to its first run.
+            time.sleep(lifetime * (5 if is_on_postgresql(home) else 1))
             home.stop()
             for sender in senders:
                 sender.join()
@@ -85,7 +90,7 @@ def drill(home, kills, seed):
 
 
 def stored_data(home):
-    if "SKILLSCRIPT_DATABASE_URL" in home.env:
+    if is_on_postgresql(home):
         return Counter(content for (content,) in home.sql("SELECT detail FROM memories"))
     with closing(sqlite3.connect(home.path / "data.db")) as database:
         return Counter(content for (content,) in database.execute("SELECT detail FROM memories"))
@@ -114,7 +119,7 @@ def check(home, ledger, accepted):
             seen = record["emissions"][0].split()[1]
             assert ledger.calls["write", f"{name}/first after {seen}"] == 1, "it forgot what it had read"
             assert f"{name}/data after {seen}" in data, "it stored something else than it had read"
-    assert home.sql("PRAGMA integrity_check") == [("ok",)]
+    assert is_on_postgresql(home) or home.sql("PRAGMA integrity_check") == [("ok",)]
     return Counter(record["status"] for record in records)
 
 

@@ -99,6 +99,9 @@ def test_a_live_home_moves_to_postgresql_and_back_whole(fleet):
         assert contents(home) == before
         assert all(home.replays(record["trace_id"]) for record in home.fires("note"))
         for run in accepted:
+            if home.show(run)["status"] == "interrupted":
+                assert "when the backup was made" in home.show(run)["note"]
+                home.cli("resume", run)
             home.reaches(run, "finished")
         assert home.send("job", {"Idempotency-Key": "first"})[1]["duplicate"]
 
@@ -135,3 +138,13 @@ def test_nothing_is_overwritten_and_a_broken_file_restores_nothing(fleet, is_emb
     assert "empty" in target.cli("restore", file, status=1).stderr
     assert "theirs" not in target.cli("list").stdout
     assert len(target.fires("ours")) == 1
+
+
+def test_a_text_that_is_not_utf8_moves_as_it_is_and_never_runs(fleet):
+    source, target, file = embedded(fleet), fleet.home(), fleet.root / "backup"
+    source.install("latin", 'emit(text="caf\xe9")')
+    source.file("latin").write_bytes(source.file("latin").read_text().encode("latin-1"))
+    source.cli("backup", file)
+    target.cli("restore", file)
+    assert target.file("latin").read_bytes() == source.file("latin").read_bytes()
+    assert "not UTF-8" in target.error("latin")

@@ -1,13 +1,15 @@
 """The way to a fleet's database, and what the database is not trusted with."""
 
 import hashlib
+import os
 import socket
 import subprocess
+import time
 
 import pytest
 from cluster import Cluster, certify, pem, programs, sql
-from nodes import EVENT
-from support import BIN, classes, wait_for
+from nodes import EVENT, at_once
+from support import BIN, Home, classes, skill, wait_for
 
 # These tests bring their own database, so a second pass would only repeat them.
 pytestmark = pytest.mark.embedded
@@ -161,3 +163,89 @@ def test_a_queued_run_that_is_given_another_text_does_not_run_it(fleet, secured,
     fleet.drains()
     assert ("write", "forged") not in fleet.ledger.calls
     assert keeps_hash or fleet.desk.show(queued)["status"] == "failed"
+
+
+def test_a_lane_goes_on_when_the_release_of_its_job_is_lost(fleet):
+    fleet.install("job", "$ ledger.read key=a", headers=[*EVENT, "Overlap: queue"])
+    [node] = fleet.nodes(1)
+    fleet.sql("CREATE SEQUENCE releases")
+    cut = (
+        "IF nextval('skillfile.releases') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(1); END IF"
+    )
+    fleet.sql(f"CREATE FUNCTION cut() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN {cut}; RETURN OLD; END$$")
+    fleet.sql("CREATE TRIGGER cut BEFORE DELETE ON skillfile_queue._private_jobs FOR EACH ROW EXECUTE FUNCTION cut()")
+    node.event("job")
+    wait_for(lambda: fleet.sql("SELECT is_called FROM releases") == [(True,)])
+    fleet.desk.reaches(node.event("job"), "finished")
+
+
+def test_a_row_that_the_database_refuses_fails_no_other_run(fleet):
+    fleet.install("job", "$ ledger.write key=a", headers=EVENT)
+    [node] = fleet.nodes(1)
+    unindexable = skill("x" + os.urandom(3000).hex(), 'emit(text="a")')
+    sends = [lambda: node.call("execute_skill", source=unindexable)[0], lambda: node.send("job")[0]] * 15
+    assert at_once(lambda send: send(), sends) == [True, 200] * 15
+    fleet.drains()
+    assert [run["status"] for run in fleet.desk.fires("job")] == ["finished"] * 15
+
+
+def test_no_copy_of_a_file_undoes_an_edit_or_starts_a_stopped_skill(fleet):
+    fleet.install("job", 'emit(text="one")')
+    fleet.install("job", 'emit(text="two")')
+    latecomer = fleet.home()
+    latecomer.install("job", 'emit(text="one")')
+    assert latecomer.execute("job")["transcript"] == ["two"]
+    fleet.desk.cli("disable", "job")
+    latecomer.install("job", 'emit(text="three")')
+    assert "Disabled" in latecomer.error("job")
+    fleet.desk.cli("approve", "job")
+    assert fleet.desk.execute("job")["transcript"] == ["three"]
+    fleet.desk.cli("delete", "job")
+    latecomer.install("job", 'emit(text="four")')
+    assert "Draft" in latecomer.error("job")
+
+
+def test_an_idle_node_leaves_the_database_alone(fleet):
+    fleet.install("job", 'emit(text="a")', headers=EVENT)
+    fleet.sql("CREATE SEQUENCE fetches")
+    count = "BEGIN PERFORM nextval('skillfile.fetches'); RETURN NULL; END"
+    fleet.sql(f"CREATE FUNCTION counted() RETURNS trigger LANGUAGE plpgsql AS $${count}$$")
+    fleet.sql("CREATE TRIGGER counted AFTER UPDATE ON skillfile_queue._private_jobs EXECUTE FUNCTION counted()")
+    fleet.nodes(1)
+    started = time.monotonic()
+    wait_for(lambda: fleet.sql("SELECT last_value FROM fetches")[0][0] >= 30)
+    # However slow the machine, it is never quicker than its pauses.
+    assert time.monotonic() - started > 1
+
+
+def test_searches_find_the_same_records_as_in_sqlite(fleet, tmp_path):
+    texts = [
+        "red fox",
+        "red red hen",
+        "Café\x00 crème",
+        "明天北京的天气",
+        "a fox and a hen in a very long sentence",
+        "x" * 9000,
+    ]
+    queries = [
+        ("red", "fts"),
+        ("fox hen", "fts"),
+        ("fox hen", "rerank"),
+        ("cafe", "fts"),
+        ("天气", "fts"),
+        ("京北", "fts"),
+    ]
+    alone = Home(tmp_path)
+
+    def found(home):
+        home.install(
+            "put", "foreach T in ${ALL}:", '    $ data_write content="${T}"', headers=["Vars: ALL", "Autonomous: true"]
+        )
+        home.install("get", '$ data_read query="${Q}" mode="${M}" -> R', headers=["Vars: Q, M", "Returns: R"])
+        home.execute("put", ALL=texts)
+        results = [home.execute("get", Q=query, M=mode)["final_vars"]["R"]["items"] for query, mode in queries]
+        return [[item["detail"] for item in items] for items in results]
+
+    results = found(fleet.desk)
+    assert results == found(alone)
+    assert [len(items) for items in results] == [2, 1, 3, 1, 1, 0]

@@ -108,6 +108,7 @@ def test_old_runs_go_by_age(home):
     wait_for(lambda: len(home.fires("job")) == 1)
 
 
+@pytest.mark.embedded
 def test_a_full_disk_refuses_new_runs_and_loses_no_accepted_one(home, ledger):
     home.install(
         "job", "$ ledger.read key=held", "$ ledger.write key=after", headers=["Triggers: event: job", "Autonomous: on"]

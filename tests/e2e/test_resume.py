@@ -202,6 +202,7 @@ def test_no_process_outlives_its_run(home, ledger, ending):
     wait_for(lambda: not any(map(is_alive, family)))
 
 
+@pytest.mark.embedded
 def test_a_live_run_is_not_taken_over_when_its_lock_files_are_deleted(home, ledger):
     ops = "$ ledger.read key=held", '$ ledger.write key=after approved="test"'
     home.install("job", *ops, headers=["Triggers: event: job"])

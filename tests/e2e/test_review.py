@@ -154,6 +154,7 @@ def test_opening_a_skill_to_more_callers_is_wider(home):
     assert edit(home, 'emit(text="b")', headers=())["not_covered_by_standing_approval"] == ["Is run by: anybody"]
 
 
+@pytest.mark.embedded
 def test_in_secured_mode_a_standing_approval_signs_only_with_the_key(home):
     home.set(SECURED_MODE="true")
     home.cli("init")

@@ -57,6 +57,7 @@ def test_skillscript_s_keys_and_signatures_are_read(secured):
     assert "has changed" in refusal(secured)
 
 
+@pytest.mark.embedded
 def test_our_keys_and_signatures_are_skillscript_s(secured):
     secured.cli("init")
     assert stat.S_IMODE((secured.files / "approval.key").stat().st_mode) == 0o600
@@ -65,6 +66,7 @@ def test_our_keys_and_signatures_are_skillscript_s(secured):
     assert secured.file("s").read_text() == sign(secured, source)
 
 
+@pytest.mark.embedded
 def test_only_headers_are_left_unsigned(secured):
     secured.install("s", 'emit(text="""', "text", '""")')
     secured.serve()
@@ -74,6 +76,7 @@ def test_only_headers_are_left_unsigned(secured):
 
 
 @pytest.mark.parametrize("withdraw", [["disable", "s"], ["delete", "s", "--force"]])
+@pytest.mark.embedded
 def test_a_signed_text_does_not_run_after_it_was_withdrawn(secured, withdraw):
     secured.set(FORCE_ALWAYS_DRAFT="false")
     secured.serve()
@@ -89,6 +92,7 @@ def test_a_signed_text_does_not_run_after_it_was_withdrawn(secured, withdraw):
     assert secured.run("s")["transcript"] == ["one"]
 
 
+@pytest.mark.embedded
 def test_a_signed_text_does_not_run_over_a_newer_one(secured):
     node(secured, KEYS)
     old = sign(secured, secured.file("s").read_text())

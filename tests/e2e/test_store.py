@@ -9,6 +9,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
 from support import BIN, classes, request, skill
 
 
@@ -88,6 +89,7 @@ def test_another_identity_cannot_replace_a_skill(home):
     assert home.run("s")["transcript"] == ["ada"]
 
 
+@pytest.mark.embedded
 def test_an_editor_s_change_holds_for_the_very_next_call(home):
     home.install("s", 'emit(text="start")')
     home.serve()
@@ -101,6 +103,7 @@ def test_an_editor_s_change_holds_for_the_very_next_call(home):
     assert classes(home.run("s")) == ["SkillNotFoundError"]
 
 
+@pytest.mark.embedded
 def test_a_linked_skill_is_followed_and_stays_a_link(home):
     home.serve()
     target = home.files / "s.skill.md"
@@ -126,6 +129,7 @@ def test_the_operator_s_own_edit_is_kept_and_supersedes_a_waiting_one(home):
     assert home.tool("skill_read", name="s", version=first)["source"] == says("s", "first")
 
 
+@pytest.mark.embedded
 def test_approving_keeps_a_bom_and_crlf(home):
     def saved(status):
         return b"\xef\xbb\xbf" + says("s", "é", status=status).replace("\n", "\r\n").encode()
@@ -136,6 +140,7 @@ def test_approving_keeps_a_bom_and_crlf(home):
     assert home.file("s").read_bytes() == saved("Approved")
 
 
+@pytest.mark.embedded
 def test_broken_skills_hide_no_others(home):
     home.install("good", 'emit(text="fine")')
     home.install("syntax", 'emit(text="open')
@@ -168,6 +173,7 @@ def test_the_home_is_private(home):
     assert stat.S_IMODE(home.path.stat().st_mode) == 0o700
 
 
+@pytest.mark.embedded
 def test_a_skillscript_sqlite_store_opens(home):
     home.wire(substrate={"skill_store": "sqlite"})
     (home.path / "skills").mkdir()

@@ -30,7 +30,16 @@ impl Runtime {
         backup.execute_batch(TABLES).map_err(failed)?;
         let names: BTreeSet<_> = store.names()?.into_iter().chain(store.logged_names()?).collect();
         for name in names.iter().filter(|name| self.catalogue().definitions.native(name).is_none()) {
-            let stored = store.read(name)?;
+            let mut stored = store.read(name)?;
+            // A store would keep only what can be read of such a text, so it stays a file.
+            match (&stored.document, &stored.text) {
+                (Some(definition), _) if !definition.intact => continue,
+                (None, Some(text)) if !Document::new(text.clone()).intact => {
+                    let values = params![format!("{name}.skill.md"), 0o600, stored.text.take()];
+                    backup.send("INSERT INTO files VALUES (?, ?, ?)", values).map_err(failed)?;
+                }
+                _ => {}
+            }
             backup.send("INSERT INTO skills VALUES (?, ?)", params![name, stored.text]).map_err(failed)?;
             for version in &stored.log {
                 let values = params![name, to_json(version), store.text(name, &version.content_hash)?];

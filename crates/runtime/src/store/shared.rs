@@ -13,7 +13,7 @@ use super::database::SqlStore;
 use super::layered::Layered;
 use super::{Change, Current, Stamp, Store, Stored, Update, Version};
 use crate::document::Document;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Under load, the database is asked about a skill only this often. Whoever changes one waits as long before saying that it is
 /// done, so nobody acts on an old answer after that.
@@ -73,6 +73,10 @@ impl Shared {
             return Ok(());
         };
         let document = file.document.unwrap_or_else(|| Document::new(text.clone()));
+        if let Some(problem) = document.skill.problems.first().filter(|_| !document.intact) {
+            // What would be stored is not what the file holds.
+            return Err(Error::Refused(format!("this node's file of `{name}` is not taken in: {}", problem.message)));
+        }
         let changed_at = document.shelved.as_ref().map_or(file.updated_at, |it| it.any_part_changed_at());
         // A node with an old copy of the file must undo no edit, however new the copy's time is.
         let is_news = |stored: &Stored| {
