@@ -10,7 +10,7 @@ pub struct Connection(pub(crate) Backend);
 
 pub(crate) enum Backend {
     Sqlite(rusqlite::Connection),
-    Postgres(Session),
+    Postgres(Box<Session>),
 }
 
 /// It is rolled back unless it is committed.

@@ -93,7 +93,7 @@ impl<'c> Statement<'c> {
 
     pub fn column_names(&self) -> Result<Vec<String>> {
         match &self.0 {
-            Prepared::Sqlite(statement) => Ok(statement.column_names().into_iter().map(str::to_owned).collect()),
+            Prepared::Sqlite(statement) => Ok(statement.column_names().map(str::to_owned).collect()),
             Prepared::Postgres { session, sql, .. } => session.column_names(sql),
         }
     }

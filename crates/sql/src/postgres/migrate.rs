@@ -8,7 +8,7 @@ const BASE: Schema = Schema { part: "base", sqlite: &[], postgres: &[dialect::WO
 
 impl Server {
     pub(crate) fn open(&self, schema: &Schema) -> Result<Connection, Problem> {
-        let mut connection = Connection(Backend::Postgres(Session::new(self.clone(), schema.part)));
+        let mut connection = Connection(Backend::Postgres(Box::new(Session::new(self.clone(), schema.part))));
         if has_versions(&connection)? && pending(&connection, &BASE)?.len() + pending(&connection, schema)?.len() == 0 {
             return Ok(connection);
         }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn scratch() -> (tempfile::TempDir, PathBuf) {
+fn scratch() -> (tempfile::TempDir, std::path::PathBuf) {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("data.db");
     (directory, path)

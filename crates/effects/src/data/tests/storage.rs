@@ -59,7 +59,7 @@ fn records_that_a_crash_left_unindexed_are_found() {
 fn an_operators_edits_reach_the_index() {
     let (directory, store) = store_of(&["first", "second"]);
     assert_eq!(find(&store, json!({ "query": "second" })), ["second"]);
-    let operator = Connection::open(directory.path().join("data.db")).unwrap();
+    let operator = rusqlite::Connection::open(directory.path().join("data.db")).unwrap();
     operator.execute("DELETE FROM memories WHERE summary = 'second'", []).unwrap();
     put(&store, json!({ "content": "third" }));
     assert_eq!(find(&store, json!({ "query": "second" })), [""; 0]);
@@ -71,7 +71,7 @@ fn an_operators_edits_reach_the_index() {
 #[test]
 fn a_skillscript_file_opens_whole_and_stays_usable_by_it() {
     let (_directory, path) = scratch();
-    let original = Connection::open(&path).unwrap();
+    let original = rusqlite::Connection::open(&path).unwrap();
     let setup = r#"
         CREATE TABLE memories (
             id TEXT PRIMARY KEY, summary TEXT NOT NULL, detail TEXT, tags TEXT, created_at INTEGER NOT NULL, metadata TEXT
@@ -103,7 +103,7 @@ fn a_skillscript_file_opens_whole_and_stays_usable_by_it() {
 #[test]
 fn a_newer_or_foreign_file_is_refused_and_left_as_it_is() {
     let (directory, newer) = scratch();
-    Connection::open(&newer).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    rusqlite::Connection::open(&newer).unwrap().pragma_update(None, "user_version", 2).unwrap();
     let foreign = directory.path().join("notes.txt");
     fs::write(&foreign, "some notes").unwrap();
     for (path, cause) in [(newer, "schema version 2"), (foreign, "not a database")] {
