@@ -137,3 +137,9 @@ fn a_script_is_not_taken_for_a_definition() {
     }
     assert!(Source::is_definition("\u{feff}---\r\nname: a\r\n---\r\nSee:\r\n# Skill: b"));
 }
+
+#[test]
+fn json_may_hold_what_yaml_takes_only_as_an_escape() {
+    let source = Source::parse("{\"name\": \"a\u{7f}\u{85}\u{9f}\u{ffff}\"}".to_owned());
+    assert_eq!(source.name().unwrap(), "a\u{7f}\u{85}\u{9f}\u{ffff}");
+}

@@ -55,24 +55,25 @@ impl Source {
         let too_large =
             || Fault { line: 1, message: format!("it is over the limit of {} MiB", limits::SOURCE_BYTES >> 20) };
         let is_intact = text.len() <= limits::SOURCE_BYTES;
-        let (root, fault) =
-            match if is_intact { lenient::parse(&text[keys.clone()], first_line) } else { Err(too_large()) } {
-                // YAML takes a `//` comment for the start of the key after it.
-                Ok(root)
-                    if format == Format::Json
-                        && root.entries().iter().any(|(key, _)| key.starts_with("//") && key.contains('"')) =>
-                {
-                    (root, json_fault(&text))
-                }
-                Ok(root) => (root, None),
-                Err(fault) if is_intact && (format == Format::Json || text.trim_start().starts_with("//")) => {
-                    (Node::default(), json_fault(&text).or(Some(fault)))
-                }
-                Err(fault) if is_intact => {
-                    (Node::default(), no_break_fault(&text[keys.clone()], first_line).or(Some(fault)))
-                }
-                Err(fault) => (Node::default(), Some(fault)),
-            };
+        let escaped = (is_intact && format == Format::Json).then(|| escaped_json(&text)).flatten();
+        let readable = escaped.as_deref().unwrap_or(&text[keys.clone()]);
+        let (root, fault) = match if is_intact { lenient::parse(readable, first_line) } else { Err(too_large()) } {
+            // YAML takes a `//` comment for the start of the key after it.
+            Ok(root)
+                if format == Format::Json
+                    && root.entries().iter().any(|(key, _)| key.starts_with("//") && key.contains('"')) =>
+            {
+                (root, json_fault(&text))
+            }
+            Ok(root) => (root, None),
+            Err(fault) if is_intact && (format == Format::Json || text.trim_start().starts_with("//")) => {
+                (Node::default(), json_fault(&text).or(Some(fault)))
+            }
+            Err(fault) if is_intact => {
+                (Node::default(), no_break_fault(&text[keys.clone()], first_line).or(Some(fault)))
+            }
+            Err(fault) => (Node::default(), Some(fault)),
+        };
         Self { text, format, keys, body, root, fault, original, is_intact }
     }
 
@@ -146,6 +147,13 @@ impl Source {
 
 fn normalised(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The parser is YAML's, which takes some characters only as escapes that JSON takes as they are.
+fn escaped_json(text: &str) -> Option<String> {
+    let needs_escape = |letter| matches!(letter, '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let spelt = |letter| if needs_escape(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() };
+    (text.contains(needs_escape) && json_fault(text).is_none()).then(|| text.chars().map(spelt).collect())
 }
 
 /// A fault in JSON is put in JSON's terms, though the parser that has found it is YAML's.
