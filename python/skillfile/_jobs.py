@@ -3,12 +3,15 @@
 import asyncio
 import contextvars
 import inspect
+import os
 import select
+import selectors
 import threading
+import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from concurrent import futures
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 from ._native import Bell, Job, SkillfileError
@@ -22,6 +25,12 @@ _GLANCE_MS = 200
 
 async def settled(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value
+
+
+def raise_if_cancelled(error: BaseException) -> None:
+    """Lets the running task's own cancellation pass. That of something which user code awaited is a failure."""
+    if isinstance(error, asyncio.CancelledError) and ((task := asyncio.current_task()) is None or task.cancelling()):
+        raise error
 
 
 @contextmanager
@@ -122,13 +131,13 @@ async def drive(job: Job, handlers: Handlers) -> Any:
             await asyncio.wait(unfinished)
 
 
-def wait(job: Job, handlers: Handlers) -> Any:
+def wait(job: Job, handlers: Handlers, kept: "SideLoop | None" = None) -> Any:
     """`drive` for a caller that blocks. Requests are served in turn on its thread, where Ctrl-C reaches them."""
     bell, poll = Bell(), select.poll()
     poll.register(bell.fileno(), select.POLLIN)
     job.listen(bell)
     stop_if_interrupted = _interruption()
-    with closing(job), closing(SideLoop()) as loop:
+    with closing(job), nullcontext(kept) if kept else closing(SideLoop()) as loop:
         while True:
             stop_if_interrupted()
             is_done, requests = job.step()
@@ -179,15 +188,15 @@ async def call_aside(function: Callable[[], T | Awaitable[T]]) -> Any:
 class SideLoop:
     """Runs coroutines for blocking code, also where a loop is running already, as in a notebook."""
 
-    def __init__(self) -> None:
+    def __init__(self, loop_factory: Callable[[], asyncio.AbstractEventLoop] | None = None) -> None:
         # With a factory, the thread's own loop stays as it is set.
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._runner = asyncio.Runner(loop_factory=loop_factory or asyncio.new_event_loop)
         self._is_used = False
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         self._is_used = True
         if asyncio._get_running_loop() is None:
-            return self._runner.run(coroutine)
+            return self._runner.run(coroutine, context=contextvars.copy_context())
         loop, stop_if_interrupted = self._runner.get_loop(), _interruption()
         task = loop.create_task(coroutine)
         ended = on_thread(lambda: loop.run_until_complete(task))
@@ -204,3 +213,38 @@ class SideLoop:
             on_thread(self._runner.close).result()
         else:
             self._runner.close()
+
+    def abandon(self) -> None:
+        """Closes a forked child's copy without running its tasks, whose connections are the parent's."""
+        if self._is_used:
+            self._runner.get_loop().close()
+
+
+class KeptLoops:
+    """A loop for each thread and process, so that what a coroutine opens in one call still works in the next."""
+
+    def __init__(self) -> None:
+        self._idle: dict[tuple[int, int], SideLoop] = {}
+        weakref.finalize(self, _close_all, self._idle)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return KeptLoops, ()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[SideLoop]:
+        key = os.getpid(), threading.get_ident()
+        # Not epoll, whose registrations a forked child would share, and remove when it closes its copy.
+        loop = self._idle.pop(key, None) or SideLoop(lambda: asyncio.SelectorEventLoop(selectors.PollSelector()))
+        try:
+            yield loop
+        finally:
+            if nested := self._idle.get(key):
+                nested.close()
+            self._idle[key] = loop
+
+
+def _close_all(loops: dict[tuple[int, int], SideLoop]) -> None:
+    for (process, _), loop in list(loops.items()):
+        # Closing may want a thread, which an interpreter that is exiting refuses.
+        with suppress(RuntimeError):
+            loop.close() if process == os.getpid() else loop.abandon()

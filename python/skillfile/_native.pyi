@@ -11,6 +11,7 @@ __all__ = [
     "Job",
     "Model",
     "Pack",
+    "Seeded",
     "SkillfileError",
     "Store",
     "builtin_rules",
@@ -52,6 +53,10 @@ class Store:
     def call(self, method: str, id: str, fields: object) -> Job: ...
 
 @final
+class Seeded:
+    def __new__(cls) -> Seeded: ...
+
+@final
 class Model:
     @staticmethod
     def from_variables(variables: dict[str, str]) -> Model | None: ...
@@ -66,7 +71,15 @@ class Definition:
     def parameters(self) -> dict[str, Any]: ...
     def with_modules(self, texts: dict[str, str]) -> Definition: ...
     def check(self, rules: list[int], inputs: object, reply: object) -> list[tuple[str, bool, str, str]]: ...
-    def run(self, inputs: object, context: object, store: Store | None = None, model: Model | None = None) -> Job: ...
+    def run(
+        self,
+        inputs: object,
+        context: object,
+        store: Store | None = None,
+        model: Model | None = None,
+        seeded: Seeded | None = None,
+    ) -> Job: ...
+    def serve(self, method: str, arguments: object, context: object, store: Store | None) -> Job: ...
 
 @final
 class Catalogue:

@@ -30,6 +30,14 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
+def for_schema(value: Any) -> Any:
+    """`plain`, but what has no text of its own, such as bytes or NaN, is no string. The core calls it."""
+    form = plain(value)
+    to_text: object = type(value).__str__
+    has_no_text = isinstance(value, float | bytes | bytearray) or to_text is object.__str__
+    return {type(value).__name__: form} if has_no_text and isinstance(form, str) else form
+
+
 def wrong_type(argument: str, wanted: str, value: object) -> TypeError:
     given = f"the class {value.__name__} itself" if isinstance(value, type) else type(value).__name__
     return TypeError(f"{argument} must be {wanted}, not {given}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ._functions import by_name
-from ._jobs import Handlers, drive, wait
+from ._jobs import Handlers, KeptLoops, drive, wait
 from ._native import Definition, Job, Model, SkillfileError, printable
 from ._values import require
 
@@ -80,6 +80,7 @@ class SkillAgent:
         self._functions = by_name("skills", skills)
         self.instructions, self.model, self.name = instructions, model, name
         self.max_calls, self.verbose = max_calls, verbose
+        self._loops = KeptLoops()
         self.calls: list[AgentCall] = []
         """Those of the latest request."""
 
@@ -99,9 +100,9 @@ class SkillAgent:
         Raises:
             AgentError: There is no answer. `calls` has what was done until then.
         """
-        return _answer(
-            wait(self._start(request), self._handlers(lambda name, given: self._functions[name].call(given)))
-        )
+        handlers = self._handlers(lambda name, given: self._functions[name].call(given))
+        with self._loops.borrowed() as loop:
+            return _answer(wait(self._start(request), handlers, loop))
 
     async def arun(self, request: str) -> str:
         """`run` as a coroutine. Plain functions are called on another thread."""

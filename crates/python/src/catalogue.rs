@@ -88,7 +88,8 @@ impl Catalogue {
         wanted.map(|skill| skill.definition.name.to_string()).collect()
     }
 
-    fn get(&self, name: &str) -> Option<Definition> {
+    fn get(&self, name: &Bound<'_, PyString>) -> Option<Definition> {
+        let name = name.to_str().ok()?;
         self.library().get(name).cloned().map(Definition)
     }
 
@@ -96,7 +97,8 @@ impl Catalogue {
         self.change(|library| library.add(definition.0.clone())).map_err(PyValueError::new_err)
     }
 
-    fn remove(&self, name: &str) {
+    fn remove(&self, name: &Bound<'_, PyString>) {
+        let Ok(name) = name.to_str() else { return };
         self.change(|library| library.remove(name));
     }
 

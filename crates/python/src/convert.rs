@@ -12,12 +12,16 @@ use skillfile_lang::{Map, Text, Value, limits};
 pub struct Loose(pub Value);
 /// What JSON has no form for is refused, since it would not come back as it was.
 pub struct Exact(pub Value);
+/// For a schema's check, in which what has no text of its own must not pass for a string.
+pub struct Checked(pub Value);
+/// A flat dict, whose other keys are the extras.
+pub struct Context(pub SkillContext);
 
 impl FromPyObject<'_, '_> for Loose {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        read(&object, false, 0).map(Self)
+        read(&object, Some("plain"), 0).map(Self)
     }
 }
 
@@ -25,7 +29,31 @@ impl FromPyObject<'_, '_> for Exact {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        read(&object, true, 0).map(Self)
+        read(&object, None, 0).map(Self)
+    }
+}
+
+impl FromPyObject<'_, '_> for Checked {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        read(&object, Some("for_schema"), 0).map(Self)
+    }
+}
+
+impl FromPyObject<'_, '_> for Context {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        // With the surrogate replaced, two users would be one.
+        if let Ok(user) = object.get_item("user_id")
+            && user.cast::<PyString>().is_ok_and(|text| text.to_str().is_err())
+        {
+            return Err(PyValueError::new_err(format!("user_id {} holds a lone surrogate", user.repr()?)));
+        }
+        let fields = object.extract::<Loose>()?;
+        let [user_id, locale, timezone] = ["user_id", "locale", "timezone"].map(|key| fields.text(key));
+        Ok(Self(SkillContext { user_id, locale, timezone, extras: fields.fields() }))
     }
 }
 
@@ -37,16 +65,11 @@ impl Loose {
     pub fn text(&self, key: &str) -> Text {
         self.0.get(key).filter(|value| **value != Value::Null).map(Value::to_text).unwrap_or_default()
     }
-
-    /// Of a flat dict, whose other keys are the extras.
-    pub fn context(&self) -> SkillContext {
-        let [user_id, locale, timezone] = ["user_id", "locale", "timezone"].map(|key| self.text(key));
-        SkillContext { user_id, locale, timezone, extras: self.fields() }
-    }
 }
 
-fn read(object: &Bound<'_, PyAny>, is_exact: bool, depth: usize) -> PyResult<Value> {
-    let inner = |item: Bound<'_, PyAny>| read(&item, is_exact, depth + 1);
+/// `stand_in` names the function of `skillfile._values` that replaces what JSON has no form for.
+fn read(object: &Bound<'_, PyAny>, stand_in: Option<&str>, depth: usize) -> PyResult<Value> {
+    let (inner, is_exact) = (|item: Bound<'_, PyAny>| read(&item, stand_in, depth + 1), stand_in.is_none());
     if let Ok(text) = object.cast::<PyString>() {
         Ok(if is_exact { text.to_str()?.into() } else { (&*text.to_string_lossy()).into() })
     } else if object.is_none() {
@@ -63,13 +86,17 @@ fn read(object: &Bound<'_, PyAny>, is_exact: bool, depth: usize) -> PyResult<Val
     } else if let Ok(dict) = object.cast::<PyDict>() {
         // A copy, since describing an item runs Python code, which may change the dict.
         let field = |(key, item)| Ok((inner(key)?.to_text(), inner(item)?));
-        dict.copy()?.iter().map(field).collect::<PyResult<Map>>().map(Value::from)
+        let fields = dict.copy()?.iter().map(field).collect::<PyResult<Map>>()?;
+        if is_exact && fields.len() < dict.len() {
+            return Err(PyValueError::new_err(format!("two of the keys {} are one in JSON", dict.keys().repr()?)));
+        }
+        Ok(fields.into())
     } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
         object.try_iter()?.map(|item| inner(item?)).collect::<PyResult<Vec<_>>>().map(Value::list)
-    } else if is_exact {
-        Err(PyTypeError::new_err(format!("JSON has no form for {}", object.repr()?)))
+    } else if let Some(function) = stand_in {
+        inner(object.py().import("skillfile._values")?.call_method1(function, (object,))?)
     } else {
-        inner(object.py().import("skillfile._values")?.call_method1("plain", (object,))?)
+        Err(PyTypeError::new_err(format!("JSON has no form for {}", object.repr()?)))
     }
 }
 

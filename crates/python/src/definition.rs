@@ -5,34 +5,25 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use skillfile_kinds::harness::{Builtin, Harness, Phase, Severity, Subject, Validation};
+use skillfile_kinds::storage::OwnRecords;
 use skillfile_kinds::{Attachment, Bundle, Folder, Mode, Reply, Shelf, Shelved, Source, ToolRef};
 use skillfile_lang::body::SkillContext;
 use skillfile_lang::{Text, Value};
 
-use crate::convert::{Loose, to_python};
+use crate::convert::{Checked, Context, Exact, Loose, to_python};
 use crate::execution::Execution;
 use crate::job::{Effort, Job, reactor};
 use crate::services::Model;
-use crate::storage::Store;
+use crate::storage::{Seeded, Store, storage_of};
 
 #[pyclass(frozen, module = "skillfile._native")]
 pub struct Definition(pub Arc<Shelved>);
 
-/// The reader is YAML's, which takes some characters only as escapes that JSON takes as they are.
 fn source_of(keys: &Loose) -> Source {
-    let mut text = String::new();
-    for letter in keys.0.to_json().chars() {
-        match letter {
-            '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-                text += &format!("\\u{:04x}", u32::from(letter))
-            }
-            _ => text.push(letter),
-        }
-    }
-    Source::parse(text)
+    Source::parse(keys.0.to_json())
 }
 
 fn sound(skill: Arc<Shelved>) -> PyResult<Definition> {
@@ -112,16 +103,18 @@ impl Definition {
                 }
             }
         }
-        let mut skill = Shelved::from(skillfile_kinds::Definition::new(bundle));
+        let mut definition = skillfile_kinds::Definition::new(bundle);
+        definition.leave_actions_to_harness();
+        let mut skill = Shelved::from(definition);
         skill.folder = self.0.folder.clone();
         Self(Arc::new(skill))
     }
 
     /// Applies the built-in rules with these places in `builtin_rules()`: those before a run, unless there is a `reply`.
-    fn check(&self, rules: Vec<usize>, inputs: Loose, reply: Loose) -> Vec<Issue> {
+    fn check(&self, rules: Vec<usize>, inputs: Checked, reply: Checked) -> Vec<Issue> {
         let builtin = rules.into_iter().filter_map(|place| Builtin::ALL.get(place).copied()).collect();
         let reply = reply.0.as_object().map(|_| Reply::from_value(&reply.0));
-        let (definition, context, inputs) = (&*self.0.definition, SkillContext::default(), inputs.fields());
+        let (definition, context, inputs) = (&*self.0.definition, SkillContext::default(), Loose(inputs.0).fields());
         let subject = Subject { skill: &definition.name, inputs: &inputs, reply: reply.as_ref(), context: &context };
         let mut validation = Validation::default();
         // Only custom rules wait.
@@ -131,14 +124,15 @@ impl Definition {
     }
 
     /// Without `store` it asks Python for its records, and without `model` for a model's turns.
-    #[pyo3(signature = (inputs, context, store=None, model=None))]
+    #[pyo3(signature = (inputs, context, store=None, model=None, seeded=None))]
     fn run(
         &self,
         py: Python<'_>,
         inputs: Loose,
-        context: Loose,
+        context: Context,
         store: Option<PyRef<'_, Store>>,
         model: Option<PyRef<'_, Model>>,
+        seeded: Option<PyRef<'_, Seeded>>,
     ) -> PyResult<Job> {
         let (store, model) = (store.map(|store| store.clone()), model.map(|model| model.0.clone()));
         let mut tools = self.0.definition.dispatch().into_iter().flat_map(|dispatch| &dispatch.tools);
@@ -150,9 +144,29 @@ impl Definition {
         } else {
             Effort::Computation
         };
-        let skill = self.0.clone();
+        let (skill, seeded) = (self.0.clone(), seeded.map(|seeded| seeded.0.clone()));
         Ok(Job::new(effort, |mailbox| {
-            Execution { mailbox, model }.run(skill, store, inputs.fields(), context.context())
+            let storage = storage_of(store, &mailbox);
+            Execution { mailbox, model, storage, seeded, context: context.0 }.run(skill, inputs.fields())
+        }))
+    }
+
+    /// A call of a script's `_storage`, which reaches only the records of the context's user.
+    fn serve(
+        &self,
+        py: Python<'_>,
+        method: String,
+        arguments: Exact,
+        context: Context,
+        store: Option<PyRef<'_, Store>>,
+    ) -> PyResult<Job> {
+        let (skill, store) = (self.0.clone(), store.map(|store| store.clone()));
+        let is_on_disk = store.as_ref().is_some_and(|store| store.is_on_disk);
+        let effort = if is_on_disk { Effort::Io(reactor(py)?) } else { Effort::Microseconds };
+        Ok(Job::new(effort, |mailbox| async move {
+            let (storage, records) = (storage_of(store, &mailbox), &skill.definition.records());
+            let own = OwnRecords { storage: &*storage, records, user: &context.0.user_id };
+            own.serve(&method, &arguments.0).await.map_err(PyOSError::new_err)
         }))
     }
 }

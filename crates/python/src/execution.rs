@@ -6,7 +6,8 @@ use std::time::Duration;
 use pyo3::PyResult;
 use skillfile_connectors::{Model, openai_request, openai_turn};
 use skillfile_kinds::harness::Harness;
-use skillfile_kinds::{Invocation, Library, Outside, Shelved};
+use skillfile_kinds::storage::{OwnRecords, Storage};
+use skillfile_kinds::{Invocation, Library, Outside, Seeded, Shelved};
 use skillfile_lang::body::{Boxed, CallReport, CodeEntry, SkillContext};
 use skillfile_lang::chat::{Conversation, Turn};
 use skillfile_lang::effect::Effect;
@@ -14,7 +15,6 @@ use skillfile_lang::{Failure, Map, Outcome, Value};
 
 use crate::mailbox::Mailbox;
 use crate::refusal;
-use crate::storage::{Backend, Store};
 
 /// For one turn of a built-in model client, with its retries.
 const TURN_LIMIT: Duration = Duration::from_secs(300);
@@ -22,25 +22,19 @@ const TURN_LIMIT: Duration = Duration::from_secs(300);
 pub struct Execution {
     pub mailbox: Arc<Mailbox>,
     pub model: Option<Arc<Model>>,
+    pub storage: Arc<dyn Storage>,
+    pub seeded: Option<Seeded>,
+    pub context: SkillContext,
 }
 
 impl Execution {
     /// No rule is applied: Python's harness surrounds skills of every kind.
-    pub async fn run(
-        self,
-        skill: Arc<Shelved>,
-        store: Option<Store>,
-        inputs: Map,
-        context: SkillContext,
-    ) -> PyResult<Value> {
+    pub async fn run(self, skill: Arc<Shelved>, inputs: Map) -> PyResult<Value> {
         let (mut library, name) = (Library::default(), skill.definition.name.clone());
         library.add(skill).map_err(refusal)?;
         library.harness = Harness::default();
-        library.storage = match store {
-            Some(store) => Arc::new(store),
-            None => Arc::new(Backend(self.mailbox.clone())),
-        };
-        let mut invocation = Invocation::new(&context);
+        library.storage = self.storage.clone();
+        let mut invocation = Invocation::new(&self.context);
         invocation.outside = Some(&self);
         let mut reply = library.execute_with(&name, &inputs, invocation).await.reply;
         if let Some(failure) = &reply.failure {
@@ -67,12 +61,17 @@ impl Execution {
 }
 
 impl Outside for Execution {
-    fn perform<'a>(&'a self, _skill: &'a Shelved, effect: &'a Effect) -> Option<Boxed<'a, Result<Value, Failure>>> {
+    fn perform<'a>(&'a self, skill: &'a Shelved, effect: &'a Effect) -> Option<Boxed<'a, Result<Value, Failure>>> {
         Some(match effect {
             Effect::Code(call) if !matches!(call.entry, CodeEntry::Executable | CodeEntry::Native) => {
                 let (entry, files) = (Value::from_serialize(&call.entry), Value::list(call.files.clone()));
                 Box::pin(self.ask("code", vec![entry, files, call.input.clone()]))
             }
+            Effect::Records(request) => Box::pin(async {
+                let records = &skill.definition.records();
+                let own = OwnRecords { storage: &*self.storage, records, user: &self.context.user_id };
+                own.perform_with(request, self.seeded.as_ref()).await
+            }),
             Effect::Describe { skills, tools } if tools.is_empty() => {
                 Box::pin(self.ask("describe", vec![Value::list(skills.clone())]))
             }

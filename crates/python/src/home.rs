@@ -12,7 +12,7 @@ use skillfile_lang::Value;
 use skillfile_lang::body::Boxed;
 use skillfile_runtime::{Approval, Door, Entry, Request, Runtime, Subject, Toolbox, Toolboxes, Writer};
 
-use crate::convert::Loose;
+use crate::convert::{Context, Loose};
 use crate::job::{Effort, Job, current_mailbox, reactor};
 use crate::refusal;
 
@@ -139,11 +139,11 @@ impl Home {
         })
     }
 
-    fn run(&self, py: Python<'_>, name: String, inputs: Loose, dry_run: bool, context: Loose) -> PyResult<Job> {
+    fn run(&self, py: Python<'_>, name: String, inputs: Loose, dry_run: bool, context: Context) -> PyResult<Job> {
         let (subject, inputs) = (Subject::Stored(name), inputs.fields());
         let request = Request { subject, inputs, door: Door::Cli, caller: None, mechanical: dry_run };
         self.job(py, |runtime| async move {
-            let finished = runtime.execute_for(request, context.context()).await;
+            let finished = runtime.execute_for(request, context.0).await;
             let outcome = finished.outcome;
             Ok((finished.trace_id, outcome.output().cloned(), outcome, finished.waiting.map(|it| it.message)))
         })

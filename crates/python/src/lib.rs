@@ -37,7 +37,7 @@ mod _native {
         home::Home,
         job::{Bell, Job},
         services::{Model, Pack, clock},
-        storage::Store,
+        storage::{Seeded, Store},
     };
 
     #[pymodule_export]

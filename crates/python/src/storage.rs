@@ -81,8 +81,28 @@ impl Storage for Store {
     }
 }
 
+/// Who has had the seeds of one storage.
+#[pyclass(frozen, module = "skillfile._native")]
+pub struct Seeded(pub skillfile_kinds::Seeded);
+
+#[pymethods]
+impl Seeded {
+    #[new]
+    fn new() -> Self {
+        Self(<_>::default())
+    }
+}
+
+/// Without `store`, Python is asked for the records.
+pub fn storage_of(store: Option<Store>, mailbox: &Arc<Mailbox>) -> Arc<dyn Storage> {
+    match store {
+        Some(store) => Arc::new(store),
+        None => Arc::new(Backend(mailbox.clone())),
+    }
+}
+
 /// A `StorageBackend` that is written in Python.
-pub struct Backend(pub Arc<Mailbox>);
+struct Backend(Arc<Mailbox>);
 
 impl Backend {
     fn record<'a>(&'a self, method: &'static str, arguments: Vec<Value>) -> Stored<'a, Option<Map>> {

@@ -4,7 +4,7 @@ import asyncio
 from time import perf_counter
 from typing import Any
 
-from .._jobs import settled
+from .._jobs import raise_if_cancelled, settled
 from .._values import describe, logger, require
 from ..models.schemas import ExecuteResult, ResultStatus, Severity, SkillResult, ValidationResult
 from ..skills.base import Skill
@@ -49,7 +49,8 @@ async def _run(name: str, skill: Skill, params: dict[str, Any], context: SkillCo
             result: SkillResult = await settled(skill.execute(params, context))
         require(f"the result of `{name}`", result, SkillResult)
         return result
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        raise_if_cancelled(error)
         logger.exception("the skill `%s` failed", name)
         reply = f"`{name}` timed out after {limit:g} s" if timer and timer.expired() else describe(error)
         failed = SkillResult(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from abc import ABC, abstractmethod
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from .._jobs import settled
+from .._jobs import raise_if_cancelled, settled
 from .._native import Definition, builtin_rules
 from .._values import describe, logger, plain, require
 from ..models.schemas import Severity, SkillResult, ValidationResult
@@ -245,7 +246,8 @@ class Harness:
                     found = await rule.async_validate(skill, params, result, context)
                     require("its result", found, ValidationResult)
                     merge(verdict, found)
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
+                raise_if_cancelled(error)
                 name, severity = (phase, Severity.ERROR) if isinstance(rule, list) else (rule.name, rule.severity)
                 _crashed(verdict, name, severity, error)
         return verdict
@@ -257,7 +259,7 @@ def merge(verdict: ValidationResult, other: ValidationResult) -> None:
     verdict.passed, verdict.score = verdict.passed and other.passed, min(verdict.score, other.score)
 
 
-def _crashed(verdict: ValidationResult, name: str, severity: str, error: Exception) -> None:
+def _crashed(verdict: ValidationResult, name: str, severity: str, error: BaseException) -> None:
     logger.exception("the rule `%s` failed", name)
     weight = Severity.WARNING if severity == Severity.WARNING else Severity.ERROR
     verdict.add_issue(name, weight, f"the rule failed: {describe(error)}")

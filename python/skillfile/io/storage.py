@@ -1,5 +1,6 @@
 """Where CRUD skills and scripts keep their records."""
 
+import asyncio
 import os
 import weakref
 from abc import ABC, abstractmethod
@@ -10,7 +11,7 @@ from typing import Any
 
 from .._jobs import SideLoop, drive, wait
 from .._native import Job, Store
-from .._values import require, require_callable, require_path, wrong_type
+from .._values import logger, require, require_callable, require_path, wrong_type
 
 __all__ = [
     "MemoryStorage",
@@ -24,6 +25,9 @@ __all__ = [
 ]
 
 Record = dict[str, Any]
+# How long a cancelled update is waited for. After that it goes on in the background.
+_GRACE_SECONDS = 5
+_replacing: set[asyncio.Task[Record]] = set()
 
 
 class StorageType(StrEnum):
@@ -58,13 +62,31 @@ class StorageBackend(ABC):
         record = await self.get(item_id)
         if not record:
             return None
-        await self.delete(item_id)
-        return await self.create(record | updates)
+        task = asyncio.create_task(_replace(self, item_id, dict(record), record | updates))
+        _replacing.add(task)
+        task.add_done_callback(_replacing.discard)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            await asyncio.wait([task], timeout=_GRACE_SECONDS)
+            raise
 
     def create_sync(self, item: Record) -> Record:
         """`create` for code that blocks."""
         with closing(SideLoop()) as loop:
             return loop.run(self.create(item))
+
+
+async def _replace(backend: StorageBackend, item_id: str, old: Record, new: Record) -> Record:
+    await backend.delete(item_id)
+    try:
+        return await backend.create(new)
+    except BaseException:
+        try:
+            await backend.create(old)
+        except Exception:
+            logger.exception("an update failed, and this record could not be put back: %r", old)
+        raise
 
 
 class _CoreStorage(StorageBackend):

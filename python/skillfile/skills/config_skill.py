@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from .._native import Definition
 from ..core.context import SkillContext
+from ..io._access import BackendCalls, seeded_of
 from ..io.storage import StorageBackend, core_store, get_default_factory, storage_from
 from ..models.schemas import SkillResult, SkillType
 from .defined import DefinedSkill
@@ -43,7 +44,14 @@ class ConfigDrivenSkill(DefinedSkill):
         context = context or SkillContext()
         if self._about["kind"] != "crud":
             return await self._run(params, context, {})
-        factory = context.storage_factory
-        storage: Any = storage_from(factory, self._about["prefix"]) if factory else self._storage
-        handlers = {"storage": lambda method, arguments: getattr(storage, method)(*arguments)}
-        return await self._run(params, context, handlers, core_store(storage))
+        factory, prefix = context.storage_factory, self._about["prefix"]
+        storage: Any = storage_from(factory, prefix) if factory else self._storage
+        if "action" not in params:
+            params = {"action": "query", **params}
+        calls = BackendCalls(storage)
+        result = await self._run(
+            params, context, {"storage": calls.serve}, core_store(storage), seeded_of(storage, prefix)
+        )
+        if calls.raised:
+            result.exception, result.metadata["error_type"] = calls.raised, type(calls.raised).__name__
+        return result

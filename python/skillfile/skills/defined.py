@@ -9,9 +9,10 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 from .._jobs import Handlers, drive
-from .._native import Definition, SkillfileError, Store
+from .._native import Definition, Seeded, SkillfileError, Store
 from .._values import plain, require, require_callable, require_path
 from ..core.context import SkillContext
+from ..io._access import OwnStorage
 from ..models.schemas import ContextRequirement, ResultStatus, SkillResult
 from ..tools.builtin import CLOCK, get_tool_registry, runner
 from .base import Skill
@@ -138,7 +139,12 @@ class DefinedSkill(Skill):
         return self._with_groups()
 
     async def _run(
-        self, params: dict[str, Any], context: SkillContext, handlers: Handlers, store: Store | None = None
+        self,
+        params: dict[str, Any],
+        context: SkillContext,
+        handlers: Handlers,
+        store: Store | None = None,
+        seeded: Seeded | None = None,
     ) -> SkillResult:
         if self._preprocess or type(self).preprocess is not DefinedSkill.preprocess:
             reply = await runner.preprocess(SimpleNamespace(PREPROCESS=self.preprocess), params, context)
@@ -152,7 +158,7 @@ class DefinedSkill(Skill):
             "preferences": context.get("preferences"),
         }
         scripts = _ScriptCalls(self, params, context) if self._about["files"] or self._about["groups"] else None
-        job = self._prepared().run(params, fields, store)
+        job = self._prepared().run(params, fields, store, seeded=seeded)
         reply = await drive(job, {**handlers, "code": scripts.enter} if scripts else handlers)
         result = SkillResult(_STATUSES[reply["status"]], reply["reply"], reply["data"], [], reply["metadata"])
         result.is_report = reply["is_report"]
@@ -179,9 +185,11 @@ class _ScriptCalls:
         skill, context = self.skill, self.context
         if entry == "preprocess" and skill._preprocess:
             return None
-        injected = {"_timezone": context.timezone}
+        injected: dict[str, Any] = {"_timezone": context.timezone}
         if context.storage_factory and entry not in ("describe", "preprocess"):
-            injected["_storage"] = context.storage_factory(skill.name())
+            backend = context.storage_factory(skill.name())
+            has_records = hasattr(backend, "query")
+            injected["_storage"] = OwnStorage(backend, skill._definition, context.user_id) if has_records else backend
         if entry == "preprocess":
             given = self.params
         elif entry == "dispatch":

@@ -1,5 +1,6 @@
 import asyncio
 import datetime
+import gc
 import signal
 import threading
 from dataclasses import dataclass
@@ -207,3 +208,20 @@ def test_ctrl_c_ends_a_blocking_run_inside_a_loop(scripted, is_async):
         asyncio.run(main())
     signal.signal(signal.SIGINT, previous)
     assert len(model.requests) == 1
+
+
+def test_an_agent_keeps_its_loop_between_requests(scripted):
+    loops = []
+
+    async def note() -> dict:
+        loops.append(asyncio.get_running_loop())
+        return {"values": {"a": 1}.values()}
+
+    agent = SkillAgent([note], verbose=False)
+    for _ in range(2):
+        with scripted([[("note", {})], "Done."]):
+            agent.run("go")
+    assert (loops[0], agent.calls[0].result) == (loops[1], {"values": [1]})
+    del agent
+    gc.collect()
+    assert loops[0].is_closed()

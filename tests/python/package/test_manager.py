@@ -361,3 +361,12 @@ def test_tool_definitions_are_the_callers_own_and_follow_the_catalogue(load):
 def test_a_config_may_hold_any_character():
     text = "a\x00\x7f\x85\x9f\u2028\ufeff\uffff😀b"
     assert ConfigDrivenSkill({"name": "a", "description": text}).description() == text
+
+
+def test_awaiting_a_cancelled_task_is_the_skills_failure():
+    async def work():
+        task = asyncio.create_task(asyncio.sleep(1))
+        task.cancel()
+        await task
+
+    assert isinstance(run(with_code(work), "tides").result.exception, asyncio.CancelledError)

@@ -10,10 +10,9 @@ mod slots;
 mod tests;
 mod tools;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::Serialize;
 use skillfile_lang::chat::ToolSpec;
 use skillfile_lang::lint::Severity;
@@ -82,8 +81,7 @@ pub struct Records {
     pub(crate) label: Text,
     pub(crate) display: Option<Text>,
     pub(crate) seeds: Vec<Map>,
-    /// The users who are known to have had them.
-    pub(crate) seeded: Arc<Mutex<foldhash::HashSet<Text>>>,
+    pub(crate) seeded: crate::Seeded,
     pub(crate) is_gentle: bool,
     pub(crate) offers_to_amend: bool,
 }
@@ -93,6 +91,8 @@ pub struct Dispatch {
     pub tools: Vec<ToolRef>,
     /// `mutates: false`. Only routing takes its word; the gate and the journal do not.
     pub(crate) scripts_only_read: bool,
+    /// An action that is unknown or lacks inputs goes to `DISPATCH`, unless the harness has refused it.
+    pub(crate) is_lenient: bool,
     /// The module whose `preprocess` or `PREPROCESS` may answer first.
     pub(crate) preprocess: Option<Text>,
     /// Those of its modules, if their text tells them all.
@@ -167,6 +167,14 @@ impl Definition {
         match &self.mode {
             Mode::Dispatch(dispatch) | Mode::Subagent(Agent { dispatch, .. }) => Some(dispatch),
             _ => None,
+        }
+    }
+
+    /// For a caller who knows all of the scripts' functions, and lets a harness alone judge the action.
+    pub fn leave_actions_to_harness(&mut self) {
+        if let Mode::Dispatch(dispatch) | Mode::Subagent(Agent { dispatch, .. }) = &mut self.mode {
+            let has_connector = dispatch.tools.iter().any(|tool| matches!(tool, ToolRef::Connector(_)));
+            dispatch.is_lenient = dispatch.functions.is_some() && !has_connector;
         }
     }
 

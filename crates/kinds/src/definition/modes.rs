@@ -99,8 +99,7 @@ impl Reader<'_> {
             if seed.entries().is_empty() {
                 self.error(seed.line, "a seed is a record, such as `{title: Milk}`");
             }
-            let value = |node: &Node| node.scalar().map_or_else(|| node.to_value(), |text| text.clone().into());
-            seeds.push(seed.entries().iter().map(|(key, node)| (key.clone(), value(node))).collect::<Map>());
+            seeds.push(seed.entries().iter().map(|(key, node)| (key.clone(), node.to_value())).collect::<Map>());
         }
         let prefix = self.text("prefix").unwrap_or_else(|| name.clone());
         if prefix.is_empty() && !name.is_empty() {

@@ -86,15 +86,17 @@ impl Dispatch {
                 .await
                 .map(reply_of);
         }
-        let tool =
-            &offered[choose(&offered.iter().map(|it| &it.spec).collect::<Vec<_>>(), self, inputs).map_err(failure)?];
+        let tool = match choose(&offered.iter().map(|it| &it.spec).collect::<Vec<_>>(), self, inputs) {
+            Err(issues) if !self.is_lenient => return Err(failure(issues)),
+            chosen => chosen.ok().and_then(|index| offered.get(index)),
+        };
         if let Some(reply) = self.screen(world, inputs).await? {
             return Ok(reply);
         }
-        let mut arguments = typed(tool, inputs);
-        if let ToolRef::Module(_) = tool.source {
+        let mut arguments = tool.map_or_else(|| inputs.clone(), |tool| typed(tool, inputs));
+        let Some(tool) = tool.filter(|tool| !matches!(tool.source, ToolRef::Module(_))) else {
             return code(world, "dispatch", CodeEntry::Dispatch, self.modules(), arguments.into()).await.map(reply_of);
-        }
+        };
         if !takes_action(&tool.spec) {
             arguments.shift_remove("action");
         } else if offered.len() > 1 {

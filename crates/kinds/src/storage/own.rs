@@ -5,6 +5,7 @@ use skillfile_lang::{Failure, Map, Value};
 
 use super::{Storage, fits};
 use crate::definition::Records;
+use crate::seeded::{Progress, Seeded};
 
 /// Where a record names its owner: as in skillify, or else where a field has that name.
 const USER: &str = "user_id";
@@ -23,9 +24,15 @@ fn unavailable(cause: String) -> Failure {
 
 impl OwnRecords<'_> {
     /// The result of an [`Effect::Records`](skillfile_lang::effect::Effect::Records).
-    pub async fn perform(&self, RecordRequest { action, values }: &RecordRequest) -> Result<Value, Failure> {
+    pub async fn perform(&self, request: &RecordRequest) -> Result<Value, Failure> {
+        self.perform_with(request, None).await
+    }
+
+    /// `seeded` is the storage's own, for a definition that is used with more than one.
+    pub async fn perform_with(&self, request: &RecordRequest, seeded: Option<&Seeded>) -> Result<Value, Failure> {
+        let RecordRequest { action, values } = request;
         let performed = async {
-            self.seed().await?;
+            self.seed(seeded).await?;
             let key: Map = values.iter().take(1).map(|(field, value)| (field.clone(), value.clone())).collect();
             match action {
                 RecordAction::Query => self.query(values.clone()).await.map(Value::list),
@@ -84,10 +91,19 @@ impl OwnRecords<'_> {
         self.storage.create(&self.records.prefix, self.owned(item)).await
     }
 
+    /// A request has only text, so such a field is compared by its spelling.
+    fn has_typed_seed(&self, field: &str) -> bool {
+        self.records.seeds.iter().filter_map(|seed| seed.get(field)).any(|value| value.as_str().is_none())
+    }
+
     async fn query(&self, filters: Map) -> Result<Vec<Map>, String> {
+        let (spelt, filters): (Map, Map) = filters.into_iter().partition(|(field, _)| self.has_typed_seed(field));
         let filters = if self.has_user_field() { self.unowned(filters) } else { self.owned(filters) };
         let mut found = self.storage.query(&self.records.prefix, &filters).await?;
-        found.retain(|record| self.owns(record) && fits(record, &filters));
+        let reads_alike = |record: &Map| {
+            spelt.iter().all(|(field, value)| record.get(field).is_some_and(|it| it.to_text() == value.to_text()))
+        };
+        found.retain(|record| self.owns(record) && fits(record, &filters) && reads_alike(record));
         Ok(found)
     }
 
@@ -101,16 +117,29 @@ impl OwnRecords<'_> {
     }
 
     /// Each user starts with a copy of the seeds, unless they have records already.
-    async fn seed(&self) -> Result<(), String> {
+    async fn seed(&self, of_storage: Option<&Seeded>) -> Result<(), String> {
         let Records { prefix, seeds, seeded, .. } = self.records;
-        if seeds.is_empty() || seeded.lock().contains(self.user) {
+        if seeds.is_empty() {
             return Ok(());
         }
-        let is_new = self.query(Map::default()).await?.is_empty();
-        if !seeded.lock().insert(self.user.into()) {
+        // The definition's turn is taken in any case, since two storages may be handles on the same records.
+        let mut turn = seeded.of(self.user).await;
+        let mut own = match of_storage {
+            Some(seeded) => Some(seeded.of(self.user).await),
+            None => None,
+        };
+        let progress = own.as_deref_mut().unwrap_or(&mut turn);
+        if *progress == Progress::Done {
             return Ok(());
         }
-        let seeds = seeds.iter().filter(|_| is_new).map(|seed| self.owned(seed.clone())).collect();
-        self.storage.seed(prefix, self.user, seeds).await.inspect_err(|_| _ = seeded.lock().remove(self.user))
+        let stored = self.query(Map::default()).await?.len();
+        if stored == 0 {
+            *progress = Progress::Begun;
+        }
+        let lacking = seeds.iter().skip(stored).filter(|_| *progress == Progress::Begun);
+        let lacking = lacking.map(|seed| self.owned(seed.clone())).collect();
+        self.storage.seed(prefix, self.user, lacking).await?;
+        *progress = Progress::Done;
+        Ok(())
     }
 }
