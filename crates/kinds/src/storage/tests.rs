@@ -34,5 +34,5 @@ async fn keeps_the_contract(storage: &dyn Storage) {
 async fn memory_and_sqlite_behave_alike() {
     keeps_the_contract(&MemoryStorage::default()).await;
     let folder = tempfile::tempdir().unwrap();
-    keeps_the_contract(&SqlStorage::open(&folder.path().join("records.db")).unwrap()).await;
+    keeps_the_contract(&SqlStorage::open(folder.path().join("records.db")).unwrap()).await;
 }
