@@ -13,7 +13,7 @@ fn every_command_has_an_example_a_completion_and_a_place_in_the_manual() {
     let overview = home.run(&[]).exits(0).stdout;
     let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let names: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help").collect();
-    assert_eq!(names.len(), 41, "{overview}");
+    assert_eq!(names.len(), 44, "{overview}");
     home.run(&["completions", "zsh"]).exits(0).shows(&names).shows(&["--mechanical"]);
     for name in names {
         home.run(&[name, "--help"]).exits(0).shows(&["Example", &format!("Usage: skillfile {name}")]);
