@@ -397,7 +397,7 @@ def test_a_hung_connector_holds_up_no_page(home, page):
     expect(page.locator("#checks")).to_contain_text("extra")
     expect(page.get_by_text("could not be checked")).to_have_count(0)
     page.goto(f"{home.url}/connectors")
-    expect(page.get_by_text("5 tools")).to_be_visible()
+    expect(page.get_by_text("6 tools")).to_be_visible()
     expect(page.get_by_text("Does not answer").first).to_be_visible()
 
 
