@@ -4,7 +4,7 @@ import pytest
 from cluster import Cluster
 from mocks import Ledger, Mock
 from nodes import Fleet
-from support import Home
+from support import Home, wait_for
 
 # With this set, the same tests run on PostgreSQL.
 ON_POSTGRESQL = os.environ.get("SKILLFILE_TEST_FLEET") == "1"
@@ -16,6 +16,8 @@ class HomeOnPostgresql(Home):
         super().stop()
         if self.processes:
             self.sql("UPDATE skillfile_queue._private_workers SET last_heartbeat_at = now() - interval '1 minute'")
+            # Nobody counts as dead in a database's first seconds.
+            wait_for(lambda: self.sql("SELECT 1 WHERE pg_postmaster_start_time() < now() - interval '6 s'"))
 
 
 def pytest_configure(config):

@@ -34,6 +34,8 @@ def held_on_one_node(fleet):
     [node] = fleet.nodes(1)
     run = node.event("job")
     wait_for(lambda: fleet.ledger.calls["read", "middle"])
+    # A fault before the first write's result is on record would leave the run uncertain.
+    wait_for(lambda: fleet.sql("SELECT 1 FROM effects WHERE run = ? AND result IS NOT NULL", run))
     return node, run
 
 

@@ -18,12 +18,17 @@ def install(home, middle, headers=EVENT):
     home.install("job", *ops, 'emit(text="${FIRST} ${SECOND}")', headers=headers)
 
 
+def first_writes_are_recorded(home):
+    """A result follows its effect by some milliseconds, and a kill between the two leaves the run uncertain."""
+    return not home.sql("SELECT 1 FROM effects WHERE number = 1 AND duration_us IS NULL")
+
+
 def start_and_hold(home, ledger, tool):
     install(home, tool)
     ledger.held.add("middle")
     home.serve()
     run = home.event("job")
-    wait_for(lambda: ledger.calls[tool, "middle"])
+    wait_for(lambda: ledger.calls[tool, "middle"] and first_writes_are_recorded(home))
     return run
 
 
@@ -100,7 +105,7 @@ def test_an_mcp_call_is_resumed_and_a_killed_command_is_left_to_its_user(home, l
 
     threading.Thread(target=call).start()
     home.spawn("execute", "job")
-    wait_for(lambda: ledger.calls["read", "middle"] == 2)
+    wait_for(lambda: ledger.calls["read", "middle"] == 2 and first_writes_are_recorded(home))
     home.stop()
     ledger.held.clear()
     runs = {record["trigger"]["name"]: record["trace_id"] for record in home.fires("job")}
